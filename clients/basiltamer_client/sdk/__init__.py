@@ -1,0 +1,1 @@
+"""Client, lesson and policy. Loads neither torch nor a task."""

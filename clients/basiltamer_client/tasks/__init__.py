@@ -1,0 +1,1 @@
+"""Environments, how they become features and how they are drawn."""

@@ -1,0 +1,54 @@
+"""The contract of a task."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basiltamer_client.sdk.shape import Features, Shape
+
+Picture = NDArray[np.uint8]
+"""(height, width, 3) RGB."""
+
+
+class Outcome(NamedTuple):
+    reward: float
+    terminated: bool
+    truncated: bool
+
+
+class Run(Protocol):
+    """One running copy of a task, at the start of an episode when new."""
+
+    def features(self) -> Features:
+        """What the agent may know of this moment, in the task's shape."""
+
+    def step(self, action: int) -> Outcome: ...
+
+    def reset(self) -> None:
+        """Starts the next episode."""
+
+    def render(self) -> Picture: ...
+
+
+class Task(Protocol):
+    """An environment, how it becomes features and how it is drawn."""
+
+    shape: Shape
+    step_seconds: float
+    """How long a step stays on screen in real time."""
+
+    def start(self, seed: int) -> Run: ...
+
+
+def play(run: Run, choose: Callable[[Features], int]) -> Iterator[float]:
+    """The return of one episode after another."""
+    while True:
+        total, over = 0.0, False
+        while not over:
+            reward, terminated, truncated = run.step(choose(run.features()))
+            total += reward
+            over = terminated or truncated
+        yield total
+        run.reset()

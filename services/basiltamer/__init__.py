@@ -1,0 +1,1 @@
+"""Many people at once teach one agent by rating what it does."""

@@ -1,0 +1,1 @@
+"""Work that needs no running service: ratings files and experiments."""

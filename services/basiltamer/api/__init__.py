@@ -1,0 +1,1 @@
+"""The gRPC endpoints, their tokens and their limits."""

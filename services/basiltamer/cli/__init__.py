@@ -1,0 +1,1 @@
+"""The `basil` command: parses, calls, prints."""

@@ -1,0 +1,1 @@
+"""The log and the records, behind one port with two adapters."""

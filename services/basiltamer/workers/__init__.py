@@ -1,0 +1,1 @@
+"""The roles that read the log: learner, estimator and evaluator."""
