@@ -1,0 +1,254 @@
+"""From a file or a dataframe to the cells that matter, each row with the line that it came from."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from os import PathLike
+from pathlib import Path
+from typing import Any, NoReturn
+
+import polars as pl
+
+from basiltamer.analysis.ratings_columns import REQUIRED, Columns, locate, quote, required_in
+from basiltamer_client.sdk.errors import InvalidInput
+
+MOST_BYTES = 2 * 10**9
+MOST_ROWS = 10_000_000
+MOST_CELLS = 100_000_000
+HEADER_LINES = 100
+"""How far down the header may stand."""
+SEPARATORS = ",;\t|"
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_BATCH = 512
+"""Rows that are Python objects at one time. Few enough to stay in the processor's cache."""
+
+Record = tuple[int, list[str]]
+"""The line that a row starts on, and its cells."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that play a part, each under the user's name for it.
+
+    Attributes:
+        parts: trainer and value, and those of circumstance, item and time that are there.
+        features: in the order of the weights.
+        lines: where each row stands in its file, counted in `unit`s.
+    """
+
+    parts: dict[str, pl.Series]
+    features: list[pl.Series]
+    lines: pl.Series
+    unit: str
+
+    def where(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    def refuse(self, column: pl.Series, wrong: pl.Series, problem: str) -> None:
+        """Stops at the first wrong cell of a column, if it has one."""
+        rows = wrong.arg_true()
+        if len(rows):
+            cell = column[rows[0]]
+            shown = "a blank" if cell is None or not str(cell).strip() else quote(cell)
+            more = f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else ""
+            place = f"{self.where(rows[0])}, column {quote(column.name)}"
+            raise InvalidInput(f"{place}: {shown}{more} {problem}")
+
+
+def read_table(data: Any, columns: Columns, encoding: str, sheet: str | None) -> Table:
+    """The table in delimited text, a workbook, a Parquet file or a dataframe."""
+    if not isinstance(data, str | PathLike):
+        return _from_frame(data, columns)
+    path = Path(data)
+    if path.stat().st_size > MOST_BYTES:
+        raise InvalidInput(f"the file is larger than the {MOST_BYTES / 1e9:g} GB allowed")
+    if path.suffix.lower() in WORKBOOKS:
+        return _from_workbook(path, columns, sheet)
+    try:
+        if path.suffix.lower() == ".parquet":
+            return _from_frame(pl.read_parquet(path, glob=False), columns)
+        with _open(path, encoding) as lines:
+            return _from_text(lines, columns)
+    except UnicodeError:
+        raise InvalidInput(
+            f"the file is not {encoding} text. Save it as CSV UTF-8, or give its encoding, such as "
+            "--encoding cp1252 (Excel's CSV) or --encoding utf-16 (Excel's Unicode text)"
+        ) from None
+    except pl.exceptions.PolarsError as error:
+        raise InvalidInput(f"the file cannot be read: {error}") from None
+
+
+def _open(path: Path, encoding: str) -> io.TextIOWrapper:
+    try:
+        return path.open(encoding=encoding)
+    except LookupError:
+        raise InvalidInput(f"{quote(encoding)} is not an encoding, as utf-8 or cp1252 is") from None
+
+
+def _from_text(lines: Iterator[str], columns: Columns) -> Table:
+    head = [line.removeprefix("\ufeff") for line in islice(lines, HEADER_LINES)]
+    try:
+        candidates = [
+            ((at, separator), next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+            for at, line in enumerate(head)
+            for separator in SEPARATORS
+        ]
+    except csv.Error as error:
+        raise InvalidInput(f"the file does not start like a table: {error}") from None
+    for (at, separator), cells in candidates:
+        if required_in(cells, columns) == len(REQUIRED):
+            records = _split(chain(head[at + 1 :], lines), separator, first_line=at + 2)
+            return _collect(cells, records, columns, "line")
+    _no_header([cells for _, cells in candidates], columns)
+
+
+def _split(lines: Iterable[str], separator: str, first_line: int) -> Iterator[Record]:
+    # The standard library splits the lines because it knows where it is when a row is malformed,
+    # and takes a quote inside a bare cell (5" screen) as spreadsheets do. Polars does neither.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = first_line
+    try:
+        for cells in reader:
+            yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InvalidInput(
+            f"line {line}: a quoted cell does not end properly ({error}). Close its quote just "
+            "before the separator, and double any quote inside it"
+        ) from None
+
+
+def _from_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        if sheet is not None and sheet not in book.sheet_names:
+            names = ", ".join(map(quote, book.sheet_names))
+            raise InvalidInput(f"no sheet is named {quote(sheet)}. The sheets are {names}")
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in (book.sheet_names if sheet is None else [sheet])
+        }
+    except CalamineError as error:
+        raise InvalidInput(f"the workbook cannot be read ({error}): save it as CSV") from None
+    heads = {
+        (name, at): _as_text(row)
+        for name, rows in sheets.items()
+        for at, row in enumerate(rows[:HEADER_LINES])
+    }
+    found = [key for key, cells in heads.items() if required_in(cells, columns) == len(REQUIRED)]
+    if not found:
+        _no_header(list(heads.values()), columns)
+    name, at = found[0]
+    if found[-1][0] != name:
+        both = f"{quote(name)} and {quote(found[-1][0])}"
+        raise InvalidInput(f"sheets {both} both hold ratings: choose one with --sheet")
+    records = enumerate(map(_as_text, sheets[name][at + 1 :]), at + 2)
+    return _collect(heads[name, at], records, columns, "row")
+
+
+def _as_text(row: Sequence[object]) -> list[str]:
+    """A workbook's numbers are all floats, but the item that it shows as 7 is not named 7.0."""
+    return [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+
+
+def _no_header(rows: list[list[str]], columns: Columns) -> NoReturn:
+    """Says what the row that is most like a header lacks."""
+    filled = [[cell for cell in cells if cell.strip()] for cells in rows]
+    best = max(filled, key=lambda cells: (required_in(cells, columns), len(cells)), default=[])
+    if best:
+        locate(best, columns)
+    raise InvalidInput("the file is empty")
+
+
+def _collect(header: list[str], records: Iterator[Record], columns: Columns, unit: str) -> Table:
+    """The rows below a header, less any repeat of it, which joining files leaves."""
+    parts, features = locate(header, columns)
+    kept: dict[int, list[pl.Series]] = {at: [] for at in (*parts.values(), *features)}
+    lines: list[pl.Series] = []
+    named = max(at for at, name in enumerate(header) if name.strip()) + 1
+    records = (record for record in records if record[1] != header)
+    while batch := list(islice(records, _BATCH)):
+        _check_size(len(lines) * _BATCH + len(batch), len(kept))
+        numbers, rows = zip(*batch, strict=True)
+        cells = list(zip_longest(*rows, fillvalue=""))
+        if len(cells) > len(header):
+            _check_width(batch, len(header), named)
+        cells += [("",) * len(rows)] * (len(header) - len(cells))
+        lines.append(pl.Series(numbers, dtype=pl.Int64))
+        for at, pieces in kept.items():
+            pieces.append(pl.Series(header[at].strip(), cells[at], dtype=pl.String))
+    if not lines:
+        raise InvalidInput("the table has a header but no rows")
+    whole = {at: pl.concat(kept.pop(at), rechunk=True) for at in list(kept)}
+    return _table(whole, parts, features, pl.concat(lines, rechunk=True), unit)
+
+
+def _check_width(batch: list[Record], width: int, named: int) -> None:
+    for line, cells in batch:
+        if len(cells) > width and (extra := [cell for cell in cells[named:] if cell.strip()]):
+            raise InvalidInput(
+                f"line {line}: {quote(extra[0])} stands beyond the header's {named} columns. Put "
+                "quotes round any cell that holds the separator, such as a decimal comma"
+            )
+
+
+def _from_frame(data: Any, columns: Columns) -> Table:
+    try:
+        if hasattr(data, "to_csv"):  # Polars converts pandas' text columns only with pyarrow.
+            text = data.to_csv(index=any(data.index.names)).encode()
+            data = pl.read_csv(text, infer_schema=False)
+        frame = (
+            data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data, strict=False)
+        )
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InvalidInput(f"ratings must be a path or a dataframe: {error}") from None
+    parts, features = locate(frame.columns, columns)
+    whole = {at: frame.to_series(at) for at in (*parts.values(), *features)}
+    _check_size(len(frame), len(whole))
+    for column in whole.values():
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+            raise InvalidInput(f"column {quote(column.name)} holds {column.dtype}, not plain cells")
+    return _table(whole, parts, features, pl.int_range(len(frame), eager=True), "row index")
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
+        raise InvalidInput(
+            f"the table is larger than the {MOST_ROWS:,} rows or {MOST_CELLS:,} cells allowed"
+        )
+
+
+def _table(
+    whole: dict[int, pl.Series],
+    parts: dict[str, int],
+    features: list[int],
+    lines: pl.Series,
+    unit: str,
+) -> Table:
+    """Blank cells become nulls. Rows with nothing in them go, and so do such optional columns."""
+    filled = pl.repeat(False, len(lines), eager=True)
+    for at, column in whole.items():
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            whole[at] = column.cast(pl.String).str.strip_chars().replace("", None)
+        filled |= whole[at].is_not_null()
+    if not filled.any():
+        raise InvalidInput("the table has a header but no rows")
+    if not filled.all():
+        lines = lines.filter(filled)
+        for at in whole:
+            whole[at] = whole[at].filter(filled)
+    return Table(
+        parts={
+            part: whole[at]
+            for part, at in parts.items()
+            if part not in ("circumstance", "time") or whole[at].count()
+        },
+        features=[whole[at] for at in features],
+        lines=lines,
+        unit=unit,
+    )
