@@ -125,12 +125,14 @@ def _from_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
 
     try:
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+            book = CalamineWorkbook.from_filelike(file)
         if sheet is not None and sheet not in book.sheet_names:
             names = ", ".join(map(quote, book.sheet_names))
             raise InvalidInput(f"no sheet is named {quote(sheet)}. The sheets are {names}")
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for name in (book.sheet_names if sheet is None else [sheet])
         }
     except CalamineError as error:
