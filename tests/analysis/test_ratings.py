@@ -95,9 +95,10 @@ def test_each_circumstance_has_its_own_clock():
     assert not ratings.notes
 
 
-def test_names_that_differ_only_in_case_get_a_note():
-    ratings = read_ratings({"trainer": ["T1", "t1"], "item": [1, 1], "value": [1, 2]})
-    assert ratings.notes == ("'T1' and 't1' count as different trainers.",)
+@pytest.mark.parametrize("twin", ["T1", "t 1", "t1.", "t1.0", "t1\u200b", "\uff541"])
+def test_names_that_differ_by_a_slip_get_a_note(twin):
+    ratings = read_ratings({"trainer": ["t1", "t2", twin], "item": [1, 1, 1], "value": [1, 2, 3]})
+    assert ratings.notes == (f"'t1' and {twin!r} count as different trainers.",)
 
 
 def test_a_dataframe_may_hold_any_plain_type():

@@ -210,13 +210,14 @@ def _refuse_summary(table: Table) -> None:
 
 
 def _near_twins(names: pl.Series) -> list[str]:
-    """A note on names that differ only in letter case, which is often a slip."""
+    """A note on names that differ only as slips do: in case, spacing or a stray last mark."""
     names = names.unique(maintain_order=True)
-    lower = names.str.to_lowercase()
-    twins = lower.filter(lower.is_duplicated())
+    bare = names.str.normalize("NFKC").str.to_lowercase()
+    bare = bare.str.replace_all(r"[\s\p{C}]|(\.0+|[.,;:])$", "")
+    twins = bare.filter(bare.is_duplicated())
     if twins.is_empty():
         return []
-    first, second = names.filter(lower == twins[0])[:2]
+    first, second = names.filter(bare == twins[0])[:2]
     return [f"{quote(first)} and {quote(second)} count as different {names.name}s."]
 
 

@@ -4,12 +4,15 @@ import sys
 
 import typer
 
+from basiltamer.cli.fit import fit
+
 app = typer.Typer(
     help="Many people at once teach one agent by rating what it does.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(fit)
 
 
 @app.callback()

@@ -1,0 +1,268 @@
+"""The source model fitted to a table of ratings: `basil fit` as a function."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from basiltamer.analysis.fit_verdicts import agreement, verdicts
+from basiltamer.analysis.ratings import Clock, Ratings, read_ratings
+from basiltamer.analysis.ratings_columns import Columns
+from basiltamer.analysis.ratings_numbers import Decimal
+from basiltamer.learning.crowd import correct, fit_crowd, posterior
+from basiltamer.learning.estimate import Estimate, source_rows
+from basiltamer.learning.feedback import Feedback, Floats, Ints
+from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.policy import Policy
+from basiltamer_client.tasks.catalog import load_task
+from basiltamer_client.tasks.core import greedy_scores
+
+MOST_ITEMS = 10_000
+
+
+def fit(
+    data: Any,
+    columns: Columns | None = None,
+    *,
+    encoding: str = "utf-8",
+    decimal: Decimal | None = None,
+    sheet: str | None = None,
+    clock: Clock | None = None,
+) -> "Fit":
+    """Estimates what was rated, and each source's offset, gain and noise.
+
+    `data` is a path, a Polars or pandas dataframe, or a dictionary of columns. `columns` gives its
+    own column names, such as `{"trainer": "Rater", "features": ["speed", "joint_*"]}`. The other
+    arguments are those of `read_ratings`, and are needed only when an `InvalidInput` asks for one.
+    """
+    ratings = read_ratings(
+        data, columns, encoding=encoding, decimal=decimal, sheet=sheet, clock=clock
+    )
+    return Fit.of(ratings, Path(data).absolute() if isinstance(data, str | PathLike) else None)
+
+
+def check_destination(path: Path, origin: Path | None) -> None:
+    """Refuses to save where saving would fail, or would destroy the ratings."""
+    if origin and origin.exists() and path.exists() and path.samefile(origin):
+        raise InvalidInput(f"{path} is the ratings file itself: save under another name")
+    if not path.parent.is_dir():
+        raise InvalidInput(f"cannot save {path}: there is no folder {path.parent}")
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """Ratings and their estimate. A table has `items` or `weights`, and the other is None."""
+
+    ratings: Ratings
+    feedback: Feedback
+    estimate: Estimate
+    origin: Path | None = None
+    """The file that the ratings came from, which is never saved over."""
+
+    @classmethod
+    def of(cls, ratings: Ratings, origin: Path | None = None) -> "Fit":
+        if len(ratings.item_names) > MOST_ITEMS:
+            raise InvalidInput(
+                f"{len(ratings.item_names):,} items are more than the {MOST_ITEMS:,} allowed"
+            )
+        feedback = ratings.feedback()
+        return cls(ratings, feedback, fit_crowd(feedback), origin)
+
+    def __repr__(self) -> str:
+        return f"<Fit of {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        """Such as "2,054 ratings of 79 items by 26 trainers"."""
+        sources, circumstances = self.ratings.sources, len(self.estimate.circumstances)
+        text = _count(len(self.feedback.values), "rating")
+        if self.items is None:
+            text += f" with {_count(len(self.ratings.feature_names), 'feature')}"
+        else:
+            text += f" of {_count(len(self.items), 'item')}"
+        text += f" by {_count(len({source.trainer for source in sources}), 'trainer')}"
+        return text + (f" under {circumstances:,} circumstances" if circumstances > 1 else "")
+
+    @cached_property
+    def sources(self) -> list[dict[str, Any]]:
+        """Each source's terms, with its `agreement` and a `verdict` (None for most)."""
+        terms = self.estimate.source_terms
+        agreements = agreement(terms, float(self.utilities.std()))
+        rows = zip(source_rows(self.estimate), agreements, verdicts(terms, agreements), strict=True)
+        return [row | {"agreement": float(a), "verdict": verdict} for row, a, verdict in rows]
+
+    @cached_property
+    def typical_offset(self) -> float:
+        """The mean offset. Adding it to a utility gives what a typical trainer would press."""
+        terms = self.estimate.source_terms
+        return float(terms.offset[terms.presses > 0].mean())
+
+    @property
+    def weights(self) -> list[float] | None:
+        """Rating points per unit of each of `ratings.feature_names`."""
+        return None if self.ratings.features is None else self.estimate.weights.tolist()
+
+    @cached_property
+    def items(self) -> dict[str, float] | None:
+        """The value of each item that someone rated, on the rating scale."""
+        if self.ratings.items is None:
+            return None
+        values = (self.typical_offset + self.estimate.weights)[self._rated].tolist()
+        return {self.ratings.item_names[at]: v for at, v in zip(self._rated, values, strict=True)}
+
+    @cached_property
+    def item_counts(self) -> Ints:
+        """The number of ratings of each of `items`."""
+        size = len(self.ratings.item_names)
+        return np.bincount(self.feedback.windows.on_screen, minlength=size)[self._rated]
+
+    @cached_property
+    def intervals(self) -> Floats:
+        """(D, 2) the 95% interval of each of `items` or `weights`."""
+        _, factor = posterior(self.estimate)
+        if self.items is None:
+            centres, spread = self.estimate.weights, np.linalg.norm(factor, axis=1)
+        else:
+            centres = np.array(list(self.items.values()))
+            spread = np.linalg.norm(factor[self._rated], axis=1)
+        return np.column_stack([centres - 1.96 * spread, centres + 1.96 * spread])
+
+    @cached_property
+    def _rated(self) -> Ints:
+        """The items that some press may be about."""
+        return np.flatnonzero(np.bincount(self.feedback.windows.steps))
+
+    @cached_property
+    def utilities(self) -> Floats:
+        """(N,) the model's value of the steps that each press is about."""
+        windows = self.feedback.windows
+        steps = (self.feedback.rows @ self.estimate.weights)[windows.steps]
+        shares = correct(self.estimate, self.feedback).credit
+        return np.add.reduceat(shares * steps, windows.starts[:-1])
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before relying on the numbers."""
+        notes = list(self.ratings.notes)
+        if self.items is not None:
+            if unrated := len(self.ratings.item_names) - len(self.items):
+                notes.append(f"Left out for want of a rating: {_count(unrated, 'item')}.")
+            if self.item_counts.max() == 1:
+                notes.append("No item was rated twice, so bias cannot be told from what was rated.")
+            elif (groups := _groups(self.feedback)) > 1:
+                notes.append(
+                    f"The sources fall into {groups:,} groups that rated no item in common, so a "
+                    "generous group cannot be told from one that saw better items."
+                )
+        if np.ptp(self.feedback.values) == 0:
+            notes.append("Every rating is the same, so there is nothing to learn.")
+        if not self.estimate.converged:
+            notes.append(f"The fit had not settled after {self.estimate.iterations} iterations.")
+        return notes
+
+    def corrected(self) -> pl.DataFrame:
+        """The table's rows, with four more columns that are null where a row has no rating.
+
+        `corrected` is the value with its source's offset replaced by the typical one, and mirrored
+        if the source is upside down. It is not divided by `gain`, which would blow up the noise of
+        a source with a small one: `weight` says how much it counts. `fitted` is what the model
+        expects of a typical trainer.
+        """
+        ratings = self.ratings
+        trainers, circumstances = zip(*ratings.sources, strict=True)
+        table = [
+            pl.Series("trainer", trainers).gather(ratings.row_sources),
+            pl.Series("circumstance", circumstances).gather(ratings.row_sources),
+        ]
+        if ratings.items is not None:
+            table.append(pl.Series("item", ratings.item_names).gather(ratings.items))
+        if ratings.times is not None:
+            table.append(pl.Series("time", ratings.times))
+        table.append(pl.Series("value", ratings.values, nan_to_null=True))
+
+        terms = correct(self.estimate, self.feedback)
+        sides = np.array([-1 if s["verdict"] == "upside down" else 1 for s in self.sources])
+        added = {
+            "corrected": self.typical_offset + sides[self.feedback.press_sources] * terms.centred,
+            "gain": terms.gain,
+            "weight": terms.weight,
+            "fitted": self.typical_offset + self.utilities,
+        }
+        rows = ratings.press_rows()
+        for name, per_press in added.items():
+            per_row = np.full(len(ratings), np.nan)
+            per_row[rows] = per_press
+            table.append(pl.Series(name, per_row, nan_to_null=True))
+        if ratings.features is not None:
+            table += [pl.Series(f"x{n}", column) for n, column in enumerate(ratings.features.T, 1)]
+        return pl.DataFrame(table)
+
+    def write_corrected(self, path: str | Path) -> None:
+        """Saves `corrected()` as CSV. A name that a spreadsheet would run gets a leading `'`."""
+        check_destination(Path(path), self.origin)
+        name = pl.col(pl.String)
+        runs = name.str.contains(r"^[=+\-@]") & ~name.str.contains(r"^[+-]?[\d.]+$")
+        guarded = pl.when(runs).then(name.str.replace("^", "'")).otherwise(name)
+        table = self.corrected().with_columns(guarded)
+        with Path(path).open("wb") as file:
+            table.write_csv(file)
+
+    def plot(self, path: str | Path) -> None:
+        """Draws the sources and what was rated. The format follows the name: .png, .svg, .pdf."""
+        from basiltamer.analysis.fit_plot import save_plot
+
+        check_destination(Path(path), self.origin)
+        save_plot(self, Path(path))
+
+    def scores(self, task: str, games: int = 20, seed: int = 0) -> list[float]:
+        """The return of each game that an agent plays greedily with the fitted weights."""
+        loaded = load_task(task)
+        shape, width = loaded.shape, len(self.ratings.feature_names)
+        if width != shape.features * shape.outputs:
+            raise InvalidInput(
+                f"{task} takes {shape.features * shape.outputs:,} features, and the table has "
+                f"{width or 'items instead'}"
+            )
+        policy = Policy.linear(self.estimate.weights.reshape(shape.outputs, -1).T)
+        return greedy_scores(loaded, policy, games, seed)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `basil fit --json` prints."""
+        intervals = self.intervals.tolist()
+        rated: dict[str, Any]
+        if self.items is None:
+            names = self.ratings.feature_names
+            rated = {"features": names, "weights": self.weights, "weight_intervals": intervals}
+        else:
+            by_name = dict(zip(self.items, intervals, strict=True))
+            rated = {"items": self.items, "item_intervals": by_name}
+        pooled = zip(
+            self.estimate.circumstances, self.estimate.circumstance_terms.rows(), strict=True
+        )
+        return {
+            "sources": self.sources,
+            **rated,
+            "circumstances": [{"circumstance": name} | terms for name, terms in pooled],
+            "typical_offset": self.typical_offset,
+            "presses": len(self.feedback.values),
+            "converged": bool(self.estimate.converged),
+            "notes": self.notes,
+        }
+
+
+def _groups(feedback: Feedback) -> int:
+    """The number of sets of sources that no chain of shared items connects."""
+    sources, size = feedback.press_sources, len(feedback.sources) + feedback.rows.shape[0]
+    items = len(feedback.sources) + feedback.windows.on_screen
+    links = sparse.coo_array((np.ones(len(items)), (sources, items)), shape=(size, size))
+    return len(np.unique(connected_components(links, directed=False)[1][sources]))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
