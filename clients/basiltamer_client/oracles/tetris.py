@@ -23,6 +23,7 @@ GOALS = {
 
 
 class TetrisJudge:
+    goals = GOALS
     delay = 0.0
 
     def __init__(self, goal: str, rng: np.random.Generator) -> None:

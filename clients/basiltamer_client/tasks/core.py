@@ -1,15 +1,18 @@
 """The contract of a task."""
 
+import itertools
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.sdk.shape import Features, Shape
 
 Picture = NDArray[np.uint8]
 """(height, width, 3) RGB."""
+Weights = dict[str, NDArray[Any]]
 
 
 class Outcome(NamedTuple):
@@ -38,6 +41,10 @@ class Task(Protocol):
     shape: Shape
     step_seconds: float
     """How long a step stays on screen in real time."""
+    deep: bool
+    """Whether its features need a network, where the algorithm leaves that open."""
+    encoder: Weights
+    """What was fitted to turn observations into features. A study freezes it."""
 
     def start(self, seed: int) -> Run: ...
 
@@ -52,3 +59,8 @@ def play(run: Run, choose: Callable[[Features], int]) -> Iterator[float]:
             over = terminated or truncated
         yield total
         run.reset()
+
+
+def greedy_scores(task: Task, policy: Policy, games: int, seed: int) -> list[float]:
+    """The returns of a policy that does not explore."""
+    return list(itertools.islice(play(task.start(seed), policy.greedy), games))

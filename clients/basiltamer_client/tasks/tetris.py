@@ -4,7 +4,7 @@ import numpy as np
 
 from basiltamer_client.sdk.shape import Features, Shape
 from basiltamer_client.tasks import tetris_board
-from basiltamer_client.tasks.core import Outcome, Picture
+from basiltamer_client.tasks.core import Outcome, Picture, Weights
 from basiltamer_client.tasks.tetris_board import HEIGHT, PIECES, WIDTH
 
 MOST_STEPS = 3000
@@ -57,6 +57,10 @@ class TetrisRun:
 class Tetris:
     shape = Shape(tetris_board.FEATURES)
     step_seconds = 1.0
+    deep = False
+
+    def __init__(self, encoder: Weights | None = None) -> None:
+        self.encoder: Weights = {}
 
     def start(self, seed: int) -> TetrisRun:
         return TetrisRun(seed)

@@ -1,6 +1,7 @@
 """What an estimator says of the sources, whichever bias model it fits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from basiltamer.learning.feedback import Floats, Ints, Source
 
@@ -29,6 +30,11 @@ class Terms:
     weight: Floats
     delay: Floats
 
+    def rows(self) -> list[dict[str, Any]]:
+        """The terms of each source or circumstance, as plain numbers and lists."""
+        columns = {term.name: getattr(self, term.name).tolist() for term in fields(self)}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -51,3 +57,9 @@ class Estimate:
     iterations: int
     converged: bool
     state: dict[str, Floats] = field(default_factory=dict)
+
+
+def source_rows(estimate: Estimate) -> list[dict[str, Any]]:
+    """Each source's names and terms, as every command prints them."""
+    rows = estimate.source_terms.rows()
+    return [source._asdict() | row for source, row in zip(estimate.sources, rows, strict=True)]

@@ -1,0 +1,82 @@
+"""A simulated trainer who watches a run of its own, on a clock of its own."""
+
+import heapq
+import pkgutil
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from basiltamer_client.oracles.habits import Group, Habits
+from basiltamer_client.oracles.judge import Judge
+from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.lesson import Lesson
+from basiltamer_client.tasks.core import Task, play
+
+JUDGES = {
+    "tetris": "basiltamer_client.oracles.tetris:TetrisJudge",
+    "bowling": "basiltamer_client.oracles.bowling:BowlingJudge",
+}
+
+
+def make_judge(task_name: str, goal: str | None, rng: np.random.Generator) -> Judge:
+    if task_name not in JUDGES:
+        raise InvalidInput(f"oracles can judge {' and '.join(JUDGES)}, but not {task_name!r}")
+    kind = pkgutil.resolve_name(JUDGES[task_name])
+    if goal is not None and goal not in kind.goals:
+        raise InvalidInput(f"unknown goal {goal!r}; {task_name} has {', '.join(kind.goals)}")
+    judge: Judge = kind(goal or next(iter(kind.goals)), rng)
+    return judge
+
+
+def oracle_scores(
+    task_name: str, task: Task, goal: str | None, games: int, seed: int
+) -> list[float]:
+    """The returns of a judge that plays by itself."""
+    judge, run = make_judge(task_name, goal, np.random.default_rng(seed)), task.start(seed)
+    return list(islice(play(run, lambda _: judge.best(run)), games))
+
+
+class Oracle:
+    def __init__(
+        self, name: str, group: Group, task_name: str, task: Task, rng: np.random.Generator
+    ) -> None:
+        self.name, self.group = name, group
+        self.step_seconds = task.step_seconds
+        self._judge = make_judge(task_name, group.goal, rng)
+        self.habits = Habits(group, self._judge.delay, rng)
+        self.run = task.start(int(rng.integers(2**31)))
+        self._steps = 0
+        self._coming: list[tuple[float, float]] = []
+
+    @property
+    def turn_based(self) -> bool:
+        """Whether the agent waits for each rating, as on a turn-based page."""
+        return not self.habits.delay
+
+    def clock(self) -> float:
+        return self._steps * self.step_seconds
+
+    def watch(self, lesson: Lesson) -> bool:
+        """Watches one step of a lesson on `clock`, and says whether it ended an episode."""
+        action = lesson.act(self.run.features())
+        for press in self.habits.react(self._judge.rate(self.run, action), self.clock()):
+            heapq.heappush(self._coming, press)
+        reward, terminated, truncated = self.run.step(action)
+        lesson.reward(reward)
+        self._steps += 1
+        while self._coming and self._coming[0][0] < self.clock():
+            time, value = heapq.heappop(self._coming)
+            lesson.press(min(max(value, lesson.scale.low), lesson.scale.high), at=time)
+        if terminated or truncated:
+            lesson.end_episode(truncated=not terminated)
+            self.run.reset()
+        return terminated or truncated
+
+
+def make_crowd(groups: Iterable[Group], task_name: str, task: Task, seed: int) -> list[Oracle]:
+    members = [group for group in groups for _ in range(group.trainers)]
+    return [
+        Oracle(f"oracle-{n + 1}", group, task_name, task, np.random.default_rng([seed, n]))
+        for n, group in enumerate(members)
+    ]

@@ -1,0 +1,47 @@
+"""Puts an algorithm's parts together. The service and experiments run the same objects."""
+
+from typing import Protocol
+
+import numpy as np
+
+from basiltamer.learning.algorithms import Algorithm
+from basiltamer.learning.crowd import fit_crowd
+from basiltamer.learning.estimate import Estimate
+from basiltamer.learning.linear import PosteriorLearner, SgdLearner
+from basiltamer.learning.mean_offsets import fit_mean_offsets
+from basiltamer.learning.replay import Replay
+from basiltamer_client.sdk.policy import Policy
+
+
+class Learner(Protocol):
+    """Follows a replay as it grows."""
+
+    def step(self) -> bool:
+        """Does a bounded piece of the work that is due; False if none was."""
+
+    def adopt(self, estimate: Estimate) -> None:
+        """Corrects all of the replay with this estimate from now on."""
+
+    def policy(self) -> Policy: ...
+
+    def resume(self, policy: Policy) -> None:
+        """Goes on from a policy of its own making that had learned all now in the replay."""
+
+
+def make_learner(algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> Learner:
+    if algorithm.model == "deep":
+        from basiltamer.learning.deep import DeepLearner  # torch takes seconds to import.
+
+        return DeepLearner(algorithm, replay, rng)
+    linear = PosteriorLearner if algorithm.bias == "crowd" else SgdLearner
+    return linear(algorithm, replay, rng)
+
+
+def estimate_sources(
+    algorithm: Algorithm, replay: Replay, policy: Policy, previous: Estimate | None
+) -> Estimate:
+    """One run of EM over a replay with presses, against a copy of the policy's last layer."""
+    feedback = replay.feedback(policy.hidden)
+    if algorithm.bias == "crowd":
+        return fit_crowd(feedback, previous)
+    return fit_mean_offsets(feedback, algorithm)

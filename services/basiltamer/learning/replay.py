@@ -1,0 +1,178 @@
+"""An agent's memory: every step, and every press with its unweighted window of steps."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from basiltamer.learning.credit import find_windows
+from basiltamer.learning.estimate import Estimate
+from basiltamer.learning.feedback import Feedback, Ints, Source, Windows
+from basiltamer.learning.last_layer import design
+from basiltamer_client.sdk.segment import Segment
+from basiltamer_client.sdk.shape import Features, Shape
+
+_NONE = np.empty(0, np.int64)
+
+
+class LessonInfo(NamedTuple):
+    key: str
+    source: Source
+    turn_based: bool
+    """Every press is about the step on screen."""
+
+
+class Column:
+    """An array that grows at its end."""
+
+    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
+        self._room = np.empty((8, *row_shape), dtype)
+        self.data: NDArray[Any] = self._room[:0]
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def extend(self, entries: Any, count: int | None = None) -> None:
+        """Appends an array, or one entry `count` times."""
+        start = len(self.data)
+        end = start + (len(entries) if count is None else count)
+        if end > len(self._room):
+            self._room = np.empty((end * 3 // 2, *self._room.shape[1:]), self._room.dtype)
+            self._room[:start] = self.data
+        self._room[start:end] = entries
+        self.data = self._room[:end]
+
+
+@dataclass
+class _Timeline:
+    source: int
+    times: Column = field(default_factory=lambda: Column(np.float64))
+    steps: Column = field(default_factory=lambda: Column(np.int32))
+    settled_time: float = 0.0
+
+
+class Replay:
+    """Takes each lesson's segments in order. How they were cut makes no difference."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.sources: list[Source] = []
+        self._source_numbers: dict[Source, int] = {}
+        self._timelines: dict[str, _Timeline] = {}
+        self._features = Column(np.float32, shape.features)
+        self._actions = Column(np.int32)
+        self._values = Column(np.float64)
+        self._press_sources = Column(np.int32)
+        self._press_ranks = Column(np.int32)
+        self._source_presses: list[int] = []
+        self._window_starts = Column(np.int64)
+        self._window_starts.extend([0])
+        self._window_steps = Column(np.int32)
+        self._window_ages = Column(np.float32)
+
+    @property
+    def steps(self) -> int:
+        return len(self._actions)
+
+    @property
+    def presses(self) -> int:
+        return len(self._values)
+
+    @property
+    def features(self) -> Features:
+        return self._features.data
+
+    @property
+    def actions(self) -> Ints:
+        return self._actions.data
+
+    def add(self, lesson: LessonInfo, segment: Segment) -> None:
+        timeline = self._timelines.get(lesson.key) or self._begin(lesson)
+        timeline.settled_time = max(timeline.settled_time, segment.settled_time)
+        if count := len(segment.step_times):
+            timeline.times.extend(segment.step_times)
+            timeline.steps.extend(np.arange(self.steps, self.steps + count))
+            self._features.extend(segment.features.reshape(count, -1))
+            self._actions.extend(segment.actions if self.shape.actions else 0, count)
+        if len(segment.press_times) and len(timeline.times):
+            self._add_presses(timeline, segment, lesson.turn_based)
+
+    def unseen(self, estimate: Estimate) -> Ints:
+        """The presses that came after an estimate, which another reader of the log may have made."""
+        counts = dict(zip(estimate.sources, estimate.source_terms.presses.tolist(), strict=True))
+        seen = np.array([counts.get(source, 0) for source in self.sources], np.int32)
+        return np.flatnonzero(self._press_ranks.data >= seen[self._press_sources.data])
+
+    def feedback(self, hidden: Callable[[Features], Features] | None = None) -> Feedback:
+        """Everything, with the rows of the last layer above `hidden`."""
+        rows = self.features if hidden is None else hidden(self.features)
+        return Feedback(
+            list(self.sources),
+            design(rows, self.actions, self.shape),
+            self._values.data,
+            self._press_sources.data,
+            self._windows,
+            *self._silence(),
+        )
+
+    def batch(self, presses: Ints) -> Feedback:
+        """Some presses. Its rows are the raw `features`, which its windows index."""
+        return Feedback(
+            self.sources,
+            self.features,
+            self._values.data[presses],
+            self._press_sources.data[presses],
+            self._windows.take(presses),
+            _NONE,
+            _NONE,
+        )
+
+    def excerpt(self, presses: Ints) -> Feedback:
+        """Some presses, with a linear model's row for each entry of their windows."""
+        batch = self.batch(presses)
+        starts, steps, ages = batch.windows.starts, batch.windows.steps, batch.windows.ages
+        rows = design(self.features[steps], self.actions[steps], self.shape)
+        windows = Windows(starts, np.arange(len(steps)), ages)
+        return Feedback(
+            self.sources, rows, batch.values, batch.press_sources, windows, _NONE, _NONE
+        )
+
+    @property
+    def _windows(self) -> Windows:
+        return Windows(self._window_starts.data, self._window_steps.data, self._window_ages.data)
+
+    def _begin(self, lesson: LessonInfo) -> _Timeline:
+        if lesson.source not in self._source_numbers:
+            self._source_numbers[lesson.source] = len(self.sources)
+            self.sources.append(lesson.source)
+            self._source_presses.append(0)
+        self._timelines[lesson.key] = _Timeline(self._source_numbers[lesson.source])
+        return self._timelines[lesson.key]
+
+    def _add_presses(self, timeline: _Timeline, segment: Segment, turn_based: bool) -> None:
+        step_times = timeline.times.data
+        early = segment.press_times.searchsorted(step_times[0])  # These are about nothing.
+        times, values = segment.press_times[early:], segment.press_values[early:]
+        if turn_based:
+            windows = Windows.single(step_times.searchsorted(times, side="right") - 1)
+        else:
+            windows = find_windows(step_times, times)
+        self._window_starts.extend(windows.starts[1:] + len(self._window_steps))
+        self._window_steps.extend(timeline.steps.data[windows.steps])
+        self._window_ages.extend(windows.ages)
+        self._values.extend(values)
+        self._press_sources.extend(timeline.source, len(values))
+        before = self._source_presses[timeline.source]
+        self._press_ranks.extend(np.arange(before, before + len(values)))
+        self._source_presses[timeline.source] += len(values)
+
+    def _silence(self) -> tuple[Ints, Ints]:
+        watchers = np.full(self.steps, -1, np.int32)
+        for timeline in self._timelines.values():
+            begun = timeline.times.data.searchsorted(timeline.settled_time, side="right")
+            watchers[timeline.steps.data[: max(begun - 1, 0)]] = timeline.source
+        watchers[self._windows.on_screen] = -1
+        silent = np.flatnonzero(watchers >= 0)
+        return silent, watchers[silent]
