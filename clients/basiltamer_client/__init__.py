@@ -1,1 +1,8 @@
 """The basiltamer SDK."""
+
+from basiltamer_client.sdk.client import Client
+from basiltamer_client.sdk.errors import BasilError, InvalidInput, Refused, Unreachable
+from basiltamer_client.sdk.lesson import Lesson
+from basiltamer_client.sdk.policy import Policy
+
+__all__ = ["BasilError", "Client", "InvalidInput", "Lesson", "Policy", "Refused", "Unreachable"]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.sdk.shape import Features
+from basiltamer_client.sdk.shape import Features, Shape
 
 Mask = NDArray[np.bool_]
 
@@ -71,6 +71,11 @@ class Policy:
         matrix = np.asarray(weights, np.float32)
         matrix = matrix.reshape(len(matrix), -1)
         return cls([Layer(matrix, np.zeros(matrix.shape[1], np.float32))])
+
+    @classmethod
+    def blank(cls, shape: Shape) -> "Policy":
+        """Knows nothing, and acts at random."""
+        return cls(cls.linear(np.zeros((shape.features, shape.outputs))).layers, epsilon=1.0)
 
     def hidden(self, rows: Features) -> Features:
         """The inputs of the last layer."""

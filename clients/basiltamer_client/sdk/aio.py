@@ -1,0 +1,166 @@
+"""The client for asyncio programs that hold many lessons at once."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import Any, Self, TypeVar
+
+import grpc
+
+from basiltamer_client.sdk.channel import Tls, bearer, open_channel, pauses, translate
+from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
+from basiltamer_client.sdk.outbox import (
+    LINGER_SECONDS,
+    PARTING_SECONDS,
+    LessonOptions,
+    ServedLesson,
+)
+from basiltamer_proto.v1 import learner_pb2 as pb
+from basiltamer_proto.v1.learner_pb2_grpc import LearnerStub
+from basiltamer_proto.v1.studies_pb2_grpc import StudiesStub
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+class AsyncLesson(ServedLesson):
+    """Use it from its event loop's thread alone. Only waiting needs `await`."""
+
+    def __init__(self, client: "AsyncClient", study: pb.Study, options: LessonOptions) -> None:
+        super().__init__(study, options)
+        self._client = client
+        self._more, self._news = asyncio.Event(), asyncio.Event()
+        self._linger: asyncio.TimerHandle | None = None
+        self._task = asyncio.create_task(self._keep_connected())
+
+    async def until(self, done: Callable[[], bool], timeout: float | None = None) -> None:
+        """Waits for something that a reply changes, such as `presses_acknowledged` or `paused`."""
+        try:
+            async with asyncio.timeout(timeout):
+                while not done():
+                    if self._outbox.failure:
+                        raise self._outbox.failure
+                    await self._news.wait()
+        except TimeoutError:
+            raise self._timed_out(timeout or 0) from None
+
+    async def flush(self, timeout: float | None = None) -> None:
+        """Returns when all so far is durable, reconnecting as needed."""
+        last = self._outbox.seal(self)
+        self._more.set()
+        seconds = self._client.patience if timeout is None else timeout
+        await self.until(lambda: self._outbox.acknowledged >= last, seconds)
+
+    async def _stop(self) -> None:
+        self._outbox.disconnect(InvalidInput("the lesson is closed"))
+        self._announce()
+        self._task.cancel()
+        await asyncio.wait([self._task])
+
+    def _wake(self, urgent: bool) -> None:
+        if urgent:
+            self._more.set()
+        elif self._linger is None:
+            self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._lingered)
+
+    def _lingered(self) -> None:
+        self._linger, self._outbox.due = None, True
+        self._more.set()
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news.clear()
+
+    async def _keep_connected(self) -> None:
+        waits = pauses()
+        while not self._outbox.failure:
+            error = await self._converse()
+            if self.connected:
+                waits = pauses()
+            self._outbox.disconnect(error)
+            self._announce()
+            await asyncio.sleep(next(waits))
+
+    async def _converse(self) -> BasilError:
+        """Runs one connection, and returns why it ended."""
+        call = self._client.learner.Teach(metadata=self._client.metadata)
+        sender = asyncio.create_task(self._send(call, self._outbox.connect()))
+        try:
+            async for response in call:
+                self._outbox.receive(response)
+                self._more.set()
+                self._announce()
+        except grpc.RpcError as error:
+            return translate(error, self._client.address, streaming=True)
+        except BasilError as error:
+            return error
+        finally:
+            call.cancel()
+            sender.cancel()
+        return Unreachable("the service ended the stream")
+
+    async def _send(self, call: Any, connection: int) -> None:
+        # A write fails only when the call has ended, and the reader learns why.
+        with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
+            await call.write(pb.TeachRequest(open=self._outbox.opening))
+            while True:
+                self._more.clear()
+                while request := self._outbox.next_request(connection, self):
+                    if self._linger and not self.backlog:
+                        self._linger.cancel()
+                        self._linger = None
+                    await call.write(request)
+                await self._more.wait()
+
+
+class AsyncClient:
+    """Takes the arguments of `Client`. Unary calls go through `call` and the two stubs."""
+
+    def __init__(
+        self,
+        address: str,
+        token: str = "",
+        *,
+        tls: Tls = None,
+        timeout: float = 10.0,
+        patience: float = 120.0,
+    ) -> None:
+        self.address, self.timeout, self.patience = address, timeout, patience
+        self.metadata = bearer(token)
+        self._channel: grpc.aio.Channel = open_channel(grpc.aio, address, tls)
+        self.learner, self.studies = LearnerStub(self._channel), StudiesStub(self._channel)
+
+    async def call(
+        self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request
+    ) -> Reply:
+        """Such as `await client.call(client.learner.GetStatus, GetStatusRequest(study=name))`."""
+        try:
+            return await method(
+                request, timeout=self.timeout, metadata=self.metadata, wait_for_ready=True
+            )
+        except grpc.RpcError as error:
+            raise translate(error, self.address) from None
+
+    @contextlib.asynccontextmanager
+    async def lesson(
+        self, study: pb.Study, trainer: str = "", circumstance: str = "", **options: Any
+    ) -> AsyncIterator[AsyncLesson]:
+        """Opens a lesson of a study as `GetStudy` gave it, and flushes it on the way out."""
+        lesson = AsyncLesson(self, study, LessonOptions(trainer, circumstance, **options))
+        try:
+            await lesson.until(lambda: lesson._outbox.opened, self.timeout)
+            try:
+                yield lesson
+            except BaseException:
+                with contextlib.suppress(BasilError):
+                    await lesson.flush(PARTING_SECONDS)
+                raise
+            await lesson.flush()
+        finally:
+            await lesson._stop()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._channel.close()

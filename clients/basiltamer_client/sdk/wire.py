@@ -1,0 +1,58 @@
+"""Policies and segments as protocol messages, and back."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from basiltamer_client.sdk.policy import Activation, Layer, Policy
+from basiltamer_client.sdk.segment import COLUMNS, Segment
+from basiltamer_client.sdk.shape import Shape
+from basiltamer_proto.v1 import learner_pb2 as pb
+
+
+def read_shape(study: pb.Study) -> Shape:
+    return Shape(study.features, study.actions or None)
+
+
+def write_segment(segment: Segment, sequence: int) -> pb.Segment:
+    columns = {name: column.tolist() for name in COLUMNS if len(column := getattr(segment, name))}
+    return pb.Segment(sequence=sequence, settled_time=segment.settled_time, **columns)
+
+
+def read_segment(message: pb.Segment) -> Segment:
+    columns = {field.name: column for field, column in message.ListFields() if field.is_repeated}
+    return Segment.of(columns, message.settled_time)
+
+
+def write_policy(policy: Policy) -> pb.Policy:
+    def write(layers: Iterable[Layer]) -> Iterable[pb.Layer]:
+        for weights, biases, activation in layers:
+            yield pb.Layer(
+                weights=weights.ravel().tolist(),
+                biases=biases.tolist(),
+                activation=pb.Activation.ValueType(activation),
+            )
+
+    return pb.Policy(
+        version=policy.version,
+        layers=write(policy.layers),
+        samples=write(policy.samples),
+        epsilon=policy.epsilon,
+        hold_steps=policy.hold_steps,
+        wants_candidates=policy.wants_candidates,
+    )
+
+
+def read_policy(message: pb.Policy) -> Policy:
+    def read(layer: pb.Layer) -> Layer:
+        weights = np.array(layer.weights, np.float32).reshape(-1, len(layer.biases))
+        return Layer(weights, np.array(layer.biases, np.float32), Activation(layer.activation))
+
+    return Policy(
+        [read(layer) for layer in message.layers],
+        [read(layer) for layer in message.samples],
+        message.epsilon,
+        message.hold_steps,
+        message.wants_candidates,
+        message.version,
+    )

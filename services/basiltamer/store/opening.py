@@ -1,0 +1,40 @@
+"""Opens the store that `--store` names, and checks its format."""
+
+from pathlib import Path
+
+from basiltamer.store.port import Store
+from basiltamer_client.sdk.errors import InvalidInput
+
+FORMAT = 1
+SERVICE = "_service"
+"""Holds the records that belong to no study. No study can have this name."""
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def open_store(location: str) -> Store:
+    """From a redis:// or rediss:// URL, or from the path of a folder."""
+    store: Store
+    if is_url(location):
+        from basiltamer.store.redis import RedisStore
+
+        store = RedisStore(location)
+    else:
+        from basiltamer.store.sqlite import SqliteStore
+
+        store = SqliteStore(Path(location))
+    stored = first_written(store, SERVICE, "format", str(FORMAT).encode()).decode()
+    if stored != str(FORMAT):
+        raise InvalidInput(
+            f"the store has format {stored}, and this version reads {FORMAT}: upgrade"
+        )
+    return store
+
+
+def first_written(store: Store, study: str, name: str, value: bytes) -> bytes:
+    """A record's value, which is `value` if nobody has written one before."""
+    while not (record := store.get(study, name)):
+        store.swap(study, name, 0, value)
+    return record.value

@@ -1,0 +1,65 @@
+"""What the service asks of a store. All is kept per study, and threads may share a store."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+
+class Append(NamedTuple):
+    """One writer's entry number `sequence`, and a mark that becomes the writer's head with it."""
+
+    stream: str
+    writer: str
+    sequence: int
+    payload: bytes
+    mark: bytes = b""
+
+
+class Head(NamedTuple):
+    sequence: int = 0
+    mark: bytes = b""
+
+
+class Entry(NamedTuple):
+    stream: str
+    position: int
+    """1, 2, 3... within its stream. Never used twice, even after an erasure."""
+    payload: bytes
+
+
+class Record(NamedTuple):
+    revision: int
+    """1, 2, 3... with each write."""
+    value: bytes
+
+
+class Store(Protocol):
+    """A write is durable when it returns. Any call may raise `Unreachable`, and may have worked."""
+
+    def append(self, study: str, entries: Sequence[Append]) -> list[int]:
+        """In one write, takes each entry that is its writer's next and passes over the others.
+
+        Returns:
+            For each entry, its writer's sequence number afterwards: lower than its own for a gap.
+        """
+
+    def head(self, study: str, writer: str) -> Head: ...
+
+    def read(self, study: str, after: Mapping[str, int], limit: int) -> list[Entry]:
+        """Up to `limit` entries of each stream after its position, in order."""
+
+    def ends(self, study: str, streams: Sequence[str]) -> dict[str, int]:
+        """The last position given out in each stream; 0 if none."""
+
+    def erase(self, study: str, stream: str, positions: Sequence[int]) -> None: ...
+
+    def get(self, study: str, name: str, newer_than: int = 0) -> Record | None: ...
+
+    def names(self, study: str) -> list[str]:
+        """Of the study's records, sorted."""
+
+    def swap(self, study: str, name: str, revision: int, value: bytes) -> bool:
+        """Writes a record only if it is at `revision`, which is 0 for one that does not exist."""
+
+    def delete(self, study: str, name: str) -> None: ...
+
+    def close(self) -> None: ...
