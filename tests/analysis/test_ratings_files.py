@@ -10,7 +10,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from basiltamer.analysis import ratings_table
+from basiltamer.analysis import ratings_batches, ratings_table
 from basiltamer.analysis.ratings import read_ratings
 from basiltamer_client.sdk.errors import InvalidInput
 
@@ -182,9 +182,23 @@ def test_limits(read, monkeypatch, limit):
         read(CLEAN)
 
 
-def test_lines_are_counted_through_a_long_file(read):
-    with pytest.raises(InvalidInput, match="line 3002, column 'value': 'x'"):
-        read("trainer,item,value\n" + "a,b,1\n\n" * 1500 + "a,b,x\n")
+@pytest.mark.parametrize("middle", ["a,b,1\n\n", 'a,"b\nc",1\n', "a,b,1,,\n\n"])
+def test_lines_are_counted_through_a_long_file(read, monkeypatch, middle):
+    monkeypatch.setattr(ratings_batches, "CELLS_PER_BLOCK", 300)
+    rows = "a,b,1\n\n" * 700
+    with pytest.raises(InvalidInput, match="line 2804, column 'value': 'x'"):
+        read(f"trainer,item,value\n{rows}{middle}{rows}a,b,x\n")
+
+
+@given(st.text("a1,,, \n\n#\0", max_size=30))
+def test_a_quote_in_the_file_changes_nothing_else(read, body):
+    def outcome(first):
+        try:
+            return read(f"trainer,item,value\n{first},b,1\n{body}")
+        except InvalidInput as error:
+            return error
+
+    assert repr(outcome("a")) == repr(outcome('"a"'))
 
 
 names = st.text("ab,;\t|\"'\né=", max_size=5).map(lambda inner: f"<{inner}>")

@@ -2,15 +2,16 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
 import polars as pl
 
+from basiltamer.analysis.ratings_batches import record_batches, text_batches
 from basiltamer.analysis.ratings_columns import REQUIRED, Columns, locate, quote, required_in
 from basiltamer_client.sdk.errors import InvalidInput
 
@@ -21,11 +22,6 @@ HEADER_LINES = 100
 """How far down the header may stand."""
 SEPARATORS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_BATCH = 512
-"""Rows that are Python objects at one time. Few enough to stay in the processor's cache."""
-
-Record = tuple[int, list[str]]
-"""The line that a row starts on, and its cells."""
 
 
 @dataclass(frozen=True)
@@ -99,25 +95,9 @@ def _from_text(lines: Iterator[str], columns: Columns) -> Table:
         raise InvalidInput(f"the file does not start like a table: {error}") from None
     for (at, separator), cells in candidates:
         if required_in(cells, columns) == len(REQUIRED):
-            records = _split(chain(head[at + 1 :], lines), separator, first_line=at + 2)
-            return _collect(cells, records, columns, "line")
+            batches = text_batches(chain(head[at + 1 :], lines), at + 2, separator, cells)
+            return _collect(cells, batches, columns, "line")
     _no_header([cells for _, cells in candidates], columns)
-
-
-def _split(lines: Iterable[str], separator: str, first_line: int) -> Iterator[Record]:
-    # The standard library splits the lines because it knows where it is when a row is malformed,
-    # and takes a quote inside a bare cell (5" screen) as spreadsheets do. Polars does neither.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = first_line
-    try:
-        for cells in reader:
-            yield line, cells
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InvalidInput(
-            f"line {line}: a quoted cell does not end properly ({error}). Close its quote just "
-            "before the separator, and double any quote inside it"
-        ) from None
 
 
 def _from_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
@@ -150,7 +130,7 @@ def _from_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
         both = f"{quote(name)} and {quote(found[-1][0])}"
         raise InvalidInput(f"sheets {both} both hold ratings: choose one with --sheet")
     records = enumerate(map(_as_text, sheets[name][at + 1 :]), at + 2)
-    return _collect(heads[name, at], records, columns, "row")
+    return _collect(heads[name, at], record_batches(records, heads[name, at]), columns, "row")
 
 
 def _as_text(row: Sequence[object]) -> list[str]:
@@ -167,36 +147,24 @@ def _no_header(rows: list[list[str]], columns: Columns) -> NoReturn:
     raise InvalidInput("the file is empty")
 
 
-def _collect(header: list[str], records: Iterator[Record], columns: Columns, unit: str) -> Table:
+def _collect(
+    header: list[str], batches: Iterator[pl.DataFrame], columns: Columns, unit: str
+) -> Table:
     """The rows below a header, less any repeat of it, which joining files leaves."""
     parts, features = locate(header, columns)
-    kept: dict[int, list[pl.Series]] = {at: [] for at in (*parts.values(), *features)}
-    lines: list[pl.Series] = []
-    named = max(at for at, name in enumerate(header) if name.strip()) + 1
-    records = (record for record in records if record[1] != header)
-    while batch := list(islice(records, _BATCH)):
-        _check_size(len(lines) * _BATCH + len(batch), len(kept))
-        numbers, rows = zip(*batch, strict=True)
-        cells = list(zip_longest(*rows, fillvalue=""))
-        if len(cells) > len(header):
-            _check_width(batch, len(header), named)
-        cells += [("",) * len(rows)] * (len(header) - len(cells))
-        lines.append(pl.Series(numbers, dtype=pl.Int64))
-        for at, pieces in kept.items():
-            pieces.append(pl.Series(header[at].strip(), cells[at], dtype=pl.String))
-    if not lines:
+    used = [*parts.values(), *features]
+    kept, rows = [], 0
+    for batch in batches:
+        rows += len(batch)
+        _check_size(rows, len(used))
+        kept.append(batch[[*map(str, used), "line"]])
+    if not rows:
         raise InvalidInput("the table has a header but no rows")
-    whole = {at: pl.concat(kept.pop(at), rechunk=True) for at in list(kept)}
-    return _table(whole, parts, features, pl.concat(lines, rechunk=True), unit)
-
-
-def _check_width(batch: list[Record], width: int, named: int) -> None:
-    for line, cells in batch:
-        if len(cells) > width and (extra := [cell for cell in cells[named:] if cell.strip()]):
-            raise InvalidInput(
-                f"line {line}: {quote(extra[0])} stands beyond the header's {named} columns. Put "
-                "quotes round any cell that holds the separator, such as a decimal comma"
-            )
+    repeats = (pl.col(str(parts[part])).eq_missing(header[parts[part]]) for part in REQUIRED)
+    frame = pl.concat(kept, rechunk=False).remove(*repeats)
+    kept.clear()
+    whole = {at: frame.drop_in_place(str(at)).alias(header[at].strip()) for at in used}
+    return _table(whole, parts, features, frame["line"], unit)
 
 
 def _from_frame(data: Any, columns: Columns) -> Table:
