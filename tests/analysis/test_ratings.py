@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from basiltamer.analysis.ratings import read_ratings
+from basiltamer.learning.credit import find_windows
 from basiltamer.learning.feedback import Source
 from basiltamer_client.sdk.errors import InvalidInput
 
@@ -72,6 +73,16 @@ def test_a_window_starts_at_its_own_row_whatever_the_ties_and_order(rows):
         assert steps[0] == row
         assert {trainers[step] for step in steps} == {trainers[row]}
         assert steps == sorted(steps, key=lambda step: (times[step], step), reverse=True)
+
+
+@given(st.lists(st.integers(1, 100), min_size=1, max_size=30))
+def test_windows_are_those_of_each_lesson_alone(eighths):
+    times = np.cumsum(eighths) / 8
+    both = timeline([*times, *times], ["a"] * len(times) + ["b"] * len(times))
+    second = both.feedback().windows.take(len(times) + np.arange(len(times)))
+    alone = find_windows(times, times)
+    assert (second.steps - len(times)).tolist() == alone.steps.tolist()
+    assert second.ages.tolist() == alone.ages.tolist()
 
 
 def test_rows_out_of_order_are_sorted_with_a_note():

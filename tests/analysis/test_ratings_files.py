@@ -49,6 +49,7 @@ SAME = {
     "spaces": CLEAN.replace(",", " , "),
     "header case": CLEAN.replace("trainer,value,x2", "Trainer ,VALUE,X 2"),
     "title": "Trainer study, second round\n\n,,,\n" + CLEAN,
+    "wrapped header": CLEAN.replace("x10", 'x10,"any\ncomments"'),
     "empty rows": CLEAN.replace("\n", "\n,,,\n \n"),
     "empty columns": "," + CLEAN.replace("\n", ",,\n,"),
     "empty optional columns": CLEAN.replace("x10", "x10,time,circumstance"),
@@ -121,6 +122,7 @@ def test_the_decimal_mark_follows_the_evidence(read, cells, decimal, numbers):
     "cells",
     [
         ["0:59:59,5", "1:01:01"],
+        ["23:59:00", "1 day, 0:00:01.5"],
         ["2030-01-31 23:59", "2030-02-01 00:00:01.5"],
         ["2030-01-31T12:00:00Z", "2030-01-31T13:01:01.5+01:00"],
     ],

@@ -10,7 +10,7 @@ from scipy import sparse
 from basiltamer.analysis.ratings_columns import Columns, quote
 from basiltamer.analysis.ratings_numbers import Decimal, Numbers
 from basiltamer.analysis.ratings_table import Table, read_table
-from basiltamer.learning.credit import find_windows
+from basiltamer.learning.credit import HORIZON_SECONDS, find_windows
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
 from basiltamer_client.sdk.errors import InvalidInput
 
@@ -20,8 +20,8 @@ Clock = Literal["sort", "restart"]
 STEADY_ROWS = 12
 """A rise this long is no accident of shuffling, so a great fall after it may be a restart."""
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
-TIE_SECONDS = 1e-6
-"""How far apart rows with equal times are put, so that each has its own moment on screen."""
+TICK = 2.0**-20
+"""The seconds between rows with equal times. Sums of a power of two are exact."""
 
 
 @dataclass(frozen=True)
@@ -100,16 +100,17 @@ class Ratings:
     def _windows(self, times: Floats) -> Windows:
         """Each press's window of rows. A press is stamped at the start of its own row."""
         order = self._order()
-        sizes, steps, ages = [], [], []
-        for rows in np.split(order, np.flatnonzero(np.diff(self._clocks[order])) + 1):
-            clock = times[rows] - times[rows[:1]]
-            clock += TIE_SECONDS * np.cumsum(np.diff(clock, prepend=-1.0) == 0)
-            windows = find_windows(clock, clock[~np.isnan(self.values[rows])])
-            sizes.append(windows.sizes)
-            steps.append(rows[windows.steps])
-            ages.append(windows.ages)
-        starts = np.concatenate([[0], np.cumsum(np.concatenate(sizes))])
-        return Windows(starts, np.concatenate(steps), np.concatenate(ages))
+        clocks, pressed = self._clocks[order], ~np.isnan(self.values[order])
+        # All timelines go end to end on one clock, on which no gap need outlast the horizon.
+        gaps = np.diff(times[order], prepend=0.0)
+        gaps[np.diff(clocks, prepend=-1) != 0] = np.inf
+        clock = TICK * np.cumsum(np.rint(np.clip(gaps, TICK, 2 * HORIZON_SECONDS) / TICK))
+        found = find_windows(clock, clock[pressed])
+        own = clocks[found.steps] == np.repeat(clocks[pressed], found.sizes)
+        starts = np.concatenate([[0], np.cumsum(own)])[found.starts]
+        ages = found.ages[own]
+        ages[starts[1:] - 1] = np.inf
+        return Windows(starts, order[found.steps[own]], ages)
 
 
 def read_ratings(

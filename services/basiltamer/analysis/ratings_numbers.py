@@ -17,7 +17,7 @@ _WRITTEN: dict[Decimal, str] = {
     "point": r"^[+-]?(\d*|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?(e[+-]?\d+)?$",
     "comma": r"^[+-]?(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?(e[+-]?\d+)?$",
 }
-_DURATION = r"^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$"
+_DURATION = r"^(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$"
 _DATE = r"^\d{4}-\d\d-\d\d"
 
 
@@ -67,11 +67,11 @@ class Numbers:
             moments = stamps.str.to_datetime(f"%Y-%m-%d %H:%M:%S%.f{zone}", strict=False)
             seconds = moments.dt.epoch("us") / 1e6
         elif text.str.contains(_DURATION).any():
-            hours, minutes, rest = (
+            days, hours, minutes, rest = (
                 text.str.extract(_DURATION, group).str.replace(",", ".").cast(pl.Float64)
-                for group in (1, 2, 3)
+                for group in (1, 2, 3, 4)
             )
-            seconds = 3600 * hours + 60 * minutes + rest
+            seconds = 86400 * days.fill_null(0) + 3600 * hours + 60 * minutes + rest
         else:
             return self.read(text, fix)
         self._table.refuse(column, seconds.is_null(), f"is not a time like the others. {fix}")

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
@@ -85,19 +85,19 @@ def _open(path: Path, encoding: str) -> io.TextIOWrapper:
 
 def _from_text(lines: Iterator[str], columns: Columns) -> Table:
     head = [line.removeprefix("\ufeff") for line in islice(lines, HEADER_LINES)]
-    try:
-        candidates = [
-            ((at, separator), next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-            for at, line in enumerate(head)
-            for separator in SEPARATORS
-        ]
-    except csv.Error as error:
-        raise InvalidInput(f"the file does not start like a table: {error}") from None
-    for (at, separator), cells in candidates:
+    seen = []
+    for at, separator in product(range(len(head)), SEPARATORS):
+        reader = csv.reader(head[at:], delimiter=separator, skipinitialspace=True)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            continue
         if required_in(cells, columns) == len(REQUIRED):
-            batches = text_batches(chain(head[at + 1 :], lines), at + 2, separator, cells)
+            below = at + reader.line_num
+            batches = text_batches(chain(head[below:], lines), below + 1, separator, cells)
             return _collect(cells, batches, columns, "line")
-    _no_header([cells for _, cells in candidates], columns)
+        seen.append(cells)
+    _no_header(seen, columns)
 
 
 def _from_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
@@ -144,7 +144,7 @@ def _no_header(rows: list[list[str]], columns: Columns) -> NoReturn:
     best = max(filled, key=lambda cells: (required_in(cells, columns), len(cells)), default=[])
     if best:
         locate(best, columns)
-    raise InvalidInput("the file is empty")
+    raise InvalidInput("the file is empty, or does not start like a table")
 
 
 def _collect(
