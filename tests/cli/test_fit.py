@@ -37,6 +37,16 @@ def test_the_table_says_who_is_odd(basil_fit):
     assert max(map(len, printed.out.splitlines())) <= 80
 
 
+def test_long_names_are_shortened_so_that_no_row_wraps(basil_fit):
+    longer = pl.concat_str(pl.lit("5f3a9c0d1e2b" * 3), pl.col("trainer")).alias("trainer")
+    pl.read_csv(EXAMPLE).with_columns(longer).write_csv("long.csv")
+    lines = basil_fit("long.csv")[1].out.splitlines()
+    rows = [line for line in lines if line.count("±") == 2 and "…" in line]
+    assert len(rows) == 10
+    assert rows[-1].split()[0].endswith("07")
+    assert rows[-1].split()[-1] == "!"
+
+
 def test_json_is_alone_on_standard_output(basil_fit):
     code, printed = basil_fit(EXAMPLE, "--json", "--plot", "fit.png", "--corrected", "fixed.csv")
     result = json.loads(printed.out)

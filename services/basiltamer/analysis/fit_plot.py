@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from basiltamer.analysis.ratings_columns import quote
+from basiltamer.analysis.ratings_columns import quote, shorten
 from basiltamer_client.sdk.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ MOST_LABELS = 40
 MOST_BARS = 120
 """Beyond this many sources, intervals hide the points."""
 MOST_VECTORS = 2000
-BLUE, ORANGE, RED, GREY = "#0072b2", "#e69f00", "#c1272d", "#8c8c8c"
+BLUE, PALE, ORANGE, RED, GREY = "#0072b2", "#b3d5e8", "#e69f00", "#c1272d", "#8c8c8c"
 MARKS = {None: (BLUE, "o"), "barely agrees": (ORANGE, "s"), "upside down": (RED, "v")}
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -99,9 +99,9 @@ def _draw_rated(axes: Axes, fit: "Fit") -> None:
         axes.set(title="Items, with 95% intervals", xlabel="value, in rating points")
     places, few = np.arange(1, len(order) + 1), len(order) <= MOST_LABELS
     crowded = len(order) > MOST_VECTORS
-    axes.hlines(places, *fit.intervals[order].T, color=BLUE, alpha=0.3, rasterized=crowded)
+    axes.hlines(places, *fit.intervals[order].T, color=PALE, rasterized=crowded)
     size = 22 if few else 6
-    axes.scatter(values[order], places, s=size, color=BLUE, linewidths=0, rasterized=crowded)
+    axes.scatter(values[order], places, s=size, color=BLUE, lw=0, zorder=3, rasterized=crowded)
     if few:
         axes.set_yticks(places, [_label(names[at]) for at in order])
     else:
@@ -110,5 +110,4 @@ def _draw_rated(axes: Axes, fit: "Fit") -> None:
 
 
 def _label(name: str) -> str:
-    name = "".join(character if character.isprintable() else " " for character in name)
-    return name if len(name) <= 28 else f"{name[:13]}…{name[-14:]}"
+    return "".join(letter if letter.isprintable() else " " for letter in shorten(name, 28))

@@ -3,16 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from basiltamer.analysis.fit import Fit
+from basiltamer.analysis.ratings_columns import shorten
 
 MOST_ROWS = 30
 """A longer table shows only its two ends."""
 END_ROWS = 8
-NAME_WIDTH = 40
 
 
 class Section(NamedTuple):
@@ -23,6 +24,18 @@ class Section(NamedTuple):
     rows: list[list[str]]
     names: int
     remarks: Sequence[str] = ()
+
+    def within(self, width: int) -> "Section":
+        """The table with its longest names shortened until a row fits, or until they are short."""
+        widths = [max(map(len, column)) for column in zip(self.headers, *self.rows, strict=True)]
+        names, room = widths[: self.names], width - sum(widths[self.names :]) - 2 * len(widths)
+        fitting = (n for n in range(width, 10, -1) if sum(min(n, w) for w in names) <= room)
+        longest = next(fitting, 10)
+        rows = [
+            [shorten(name, longest) for name in row[: self.names]] + row[self.names :]
+            for row in self.rows
+        ]
+        return self._replace(rows=rows)
 
 
 def sections(fit: Fit, everything: bool = False) -> Iterator[Section]:
@@ -42,7 +55,7 @@ def _rated(fit: Fit, everything: bool) -> Section:
     if fit.items is None:
         weights = fit.estimate.weights
         columns = {
-            "feature": lambda at: _short(fit.ratings.feature_names[at]),
+            "feature": lambda at: fit.ratings.feature_names[at],
             "weight": lambda at: f"{weights[at]:.3g}",
             "±95%": lambda at: f"{reaches[at]:.2g}",
         }
@@ -50,7 +63,7 @@ def _rated(fit: Fit, everything: bool) -> Section:
         return _section(title, columns, range(len(weights)), 1, everything)
     names, values, points = list(fit.items), np.array(list(fit.items.values())), _points(fit)
     columns = {
-        "item": lambda at: _short(names[at]),
+        "item": lambda at: names[at],
         "ratings": lambda at: f"{fit.item_counts[at]:,}",
         "value": lambda at: points(values[at]),
         "±95%": lambda at: points(reaches[at]),
@@ -75,7 +88,7 @@ def _sources(fit: Fit, everything: bool) -> Section:
     ):
         if found[verdict]:
             flagged = (row for row in reversed(ranked) if row["verdict"] == verdict)
-            who = ["/".join(_short(row[name]) for name in names) for row in flagged]
+            who = ["/".join(shorten(row[name], 40) for name in names) for row in flagged]
             more = ", …" if len(who) > END_ROWS else ""
             share = f"{len(who):,} of {len(ranked):,}"
             remarks.append(f"{label} ({share}): {', '.join(who[:END_ROWS])}{more}")
@@ -86,13 +99,11 @@ def _sources(fit: Fit, everything: bool) -> Section:
 def _term_columns(fit: Fit, names: list[str]) -> dict[str, Callable[[Any], str]]:
     points = _points(fit)
 
-    def name(key: str) -> Callable[[Any], str]:
-        return lambda row: _short(row[key])
-
     def uncertain(term: str, show: Callable[[float], str]) -> Callable[[Any], str]:
         return lambda row: f"{show(row[term])}±{show(np.ptp(row[f'{term}_interval']) / 2)}"
 
-    columns = {key: name(key) for key in names} | {
+    columns: dict[str, Callable[[Any], str]] = {key: itemgetter(key) for key in names}
+    columns |= {
         "ratings": lambda row: f"{row['presses']:,}",
         "offset": uncertain("offset", points),
         "gain": uncertain("gain", "{:z.2f}".format),
@@ -125,9 +136,3 @@ def _points(fit: Fit) -> Callable[[float], str]:
     spread = float(fit.feedback.values.std()) or 1.0
     decimals = max(0, 2 - round(math.log10(spread)))
     return f"{{:z,.{decimals}f}}".format if decimals < 7 else "{:.3g}".format
-
-
-def _short(name: str) -> str:
-    """Both ends of a long name, as file names tend to differ at the end."""
-    half = NAME_WIDTH // 2
-    return name if len(name) <= NAME_WIDTH else f"{name[: half - 1]}…{name[-half:]}"

@@ -30,10 +30,14 @@ def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
 
 
+def shorten(text: str, width: int) -> str:
+    """Both ends of a long text, as ids and file names tend to differ at the end."""
+    return text if len(text) <= width else f"{text[: (width - 1) // 2]}…{text[-(width // 2) :]}"
+
+
 def quote(text: object) -> str:
     """A user's text as a message shows it: short, and with control characters escaped."""
-    text = str(text)
-    return repr(text if len(text) <= 40 else f"{text[:40]}…")
+    return repr(shorten(str(text), 40))
 
 
 def required_in(cells: Sequence[str], columns: Columns) -> int:

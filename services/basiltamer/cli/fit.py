@@ -114,6 +114,10 @@ def _print_tables(console: "Console", fitted: "Fit", everything: bool) -> None:
     console.print(fitted.summary, style="bold")
     for section in sections(fitted, everything):
         console.print(f"\n{section.title}", style="bold")
-        console.print(table(section.headers, section.rows, section.names))
+        rows = section.rows if everything else section.within(console.width).rows
+        drawn = table(section.headers, rows, section.names)
+        for column in drawn.columns[section.names :]:
+            column.no_wrap = True
+        console.print(drawn)
         for remark in section.remarks:
             console.print(f"\n{printable(remark)}")
