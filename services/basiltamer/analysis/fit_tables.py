@@ -28,14 +28,17 @@ class Section(NamedTuple):
     def within(self, width: int) -> "Section":
         """The table with its longest names shortened until a row fits, or until they are short."""
         widths = [max(map(len, column)) for column in zip(self.headers, *self.rows, strict=True)]
-        names, room = widths[: self.names], width - sum(widths[self.names :]) - 2 * len(widths)
-        fitting = (n for n in range(width, 10, -1) if sum(min(n, w) for w in names) <= room)
-        longest = next(fitting, 10)
-        rows = [
+        names, room = (
+            widths[: self.names],
+            width - sum(widths[self.names :]) - 2 * (len(widths) - 1),
+        )
+        fitting = (n for n in range(width, 8, -1) if sum(min(n, w) for w in names) <= room)
+        longest = next(fitting, 8)
+        headers, *rows = (
             [shorten(name, longest) for name in row[: self.names]] + row[self.names :]
-            for row in self.rows
-        ]
-        return self._replace(rows=rows)
+            for row in (self.headers, *self.rows)
+        )
+        return self._replace(headers=headers, rows=rows)
 
 
 def sections(fit: Fit, everything: bool = False) -> Iterator[Section]:

@@ -114,8 +114,8 @@ def _print_tables(console: "Console", fitted: "Fit", everything: bool) -> None:
     console.print(fitted.summary, style="bold")
     for section in sections(fitted, everything):
         console.print(f"\n{section.title}", style="bold")
-        rows = section.rows if everything else section.within(console.width).rows
-        drawn = table(section.headers, rows, section.names)
+        shown = section if everything else section.within(console.width)
+        drawn = table(shown.headers, shown.rows, shown.names)
         for column in drawn.columns[section.names :]:
             column.no_wrap = True
         console.print(drawn)
