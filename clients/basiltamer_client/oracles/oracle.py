@@ -19,9 +19,14 @@ JUDGES = {
 }
 
 
-def make_judge(task_name: str, goal: str | None, rng: np.random.Generator) -> Judge:
+def check_judged(task_name: str) -> None:
     if task_name not in JUDGES:
-        raise InvalidInput(f"oracles can judge {' and '.join(JUDGES)}, but not {task_name!r}")
+        other = repr(task_name) if task_name else "a task that runs in your own program"
+        raise InvalidInput(f"oracles can judge {' and '.join(JUDGES)}, but not {other}")
+
+
+def make_judge(task_name: str, goal: str | None, rng: np.random.Generator) -> Judge:
+    check_judged(task_name)
     kind = pkgutil.resolve_name(JUDGES[task_name])
     if goal is not None and goal not in kind.goals:
         raise InvalidInput(f"unknown goal {goal!r}; {task_name} has {', '.join(kind.goals)}")
@@ -74,9 +79,11 @@ class Oracle:
         return terminated or truncated
 
 
-def make_crowd(groups: Iterable[Group], task_name: str, task: Task, seed: int) -> list[Oracle]:
+def make_crowd(
+    groups: Iterable[Group], task_name: str, task: Task, seed: int, prefix: str = "oracle"
+) -> list[Oracle]:
     members = [group for group in groups for _ in range(group.trainers)]
     return [
-        Oracle(f"oracle-{n + 1}", group, task_name, task, np.random.default_rng([seed, n]))
+        Oracle(f"{prefix}-{n + 1}", group, task_name, task, np.random.default_rng([seed, n]))
         for n, group in enumerate(members)
     ]

@@ -11,7 +11,7 @@ from basiltamer_client.tasks.tetris_board import FEATURES, WIDTH
 def _weights(height: float, difference: float, top: float, holes: float) -> NDArray[np.float64]:
     """Each weight is nudged by about a thousandth, so that no two different moves tie."""
     plain = np.array([height] * WIDTH + [difference] * (WIDTH - 1) + [top, holes])
-    return plain * (1 + 1e-3 * np.sin(np.arange(1, FEATURES + 1) ** 2))
+    return np.asarray(plain * (1 + 1e-3 * np.sin(np.arange(1, FEATURES + 1) ** 2)))
 
 
 GOALS = {

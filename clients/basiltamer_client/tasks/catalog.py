@@ -1,11 +1,17 @@
 """Finds a task by the name that a study or an experiment gives it."""
 
+import hashlib
+import json
 import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+import safetensors.numpy
+
 from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.shape import Shape
 from basiltamer_client.tasks.core import Task, Weights
+from basiltamer_proto.v1.learner_pb2 import Study
 
 BUILT_IN = {
     "tetris": "basiltamer_client.tasks.tetris:Tetris",
@@ -23,3 +29,24 @@ def load_task(
         raise InvalidInput(f"the task {name} has no options")
     task: Task = pkgutil.resolve_name(BUILT_IN[name])(encoder)
     return task
+
+
+def served_task(study: Study) -> Task:
+    """The task of a study, with its frozen encoder.
+
+    This may import what `study.task` names. Where the study came over the network, check first
+    that the name is one of `BUILT_IN` or the one in a local study file.
+    """
+    return load_task(
+        study.task, json.loads(study.task_options), safetensors.numpy.load(study.encoder)
+    )
+
+
+def fingerprint(name: str, options: Mapping[str, Any], shape: Shape, encoder: Weights) -> str:
+    """Differs wherever two lessons' features could mean different things."""
+    digest = hashlib.sha256(
+        json.dumps([name, options, shape.features, shape.actions], sort_keys=True).encode()
+    )
+    for key, array in sorted(encoder.items()):
+        digest.update(key.encode() + array.tobytes())
+    return digest.hexdigest()[:32]

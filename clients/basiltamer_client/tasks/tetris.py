@@ -45,7 +45,8 @@ class TetrisRun:
         piece[y : y + 4] = rows << x
         columns = np.arange(WIDTH)
         cells = (self._before[:, None] >> columns & 1) + 2 * (piece[:, None] >> columns & 1)
-        picture = _COLOURS[cells[HEIGHT - 1 :: -1]].repeat(_CELL_PIXELS, 0).repeat(_CELL_PIXELS, 1)
+        picture: Picture = _COLOURS[cells[HEIGHT - 1 :: -1]]
+        picture = picture.repeat(_CELL_PIXELS, 0).repeat(_CELL_PIXELS, 1)
         picture[::_CELL_PIXELS] = picture[:, ::_CELL_PIXELS] = (14, 18, 24)
         return picture
 

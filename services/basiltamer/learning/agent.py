@@ -41,7 +41,7 @@ def estimate_sources(
     algorithm: Algorithm, replay: Replay, policy: Policy, previous: Estimate | None
 ) -> Estimate:
     """One run of EM over a replay with presses, against a copy of the policy's last layer."""
-    feedback = replay.feedback(policy.hidden)
+    feedback = replay.feedback(policy.hidden if algorithm.model == "deep" else None)
     if algorithm.bias == "crowd":
         return fit_crowd(feedback, previous)
     return fit_mean_offsets(feedback, algorithm)

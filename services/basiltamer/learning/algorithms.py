@@ -4,7 +4,14 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-_TAMER = {"model": "linear", "bias": "none", "credit": "instant", "loss": "sum", "rate": 0.01}
+_TAMER = {
+    "model": "linear",
+    "bias": "none",
+    "credit": "instant",
+    "loss": "sum",
+    "rate": 0.01,
+    "random_features": 0,
+}
 _DEEP_TAMER = _TAMER | {"model": "deep", "credit": "uniform", "loss": "per-step", "rate": 0.001}
 
 ALGORITHMS: dict[str, dict[str, Any]] = {
@@ -43,6 +50,8 @@ class Algorithm(BaseModel):
     """The share of steps that take a random action."""
     hidden: list[int] = Field([64, 64], min_length=1, max_length=8)
     """The widths of a deep model's layers."""
+    random_features: int = Field(512, ge=0, le=4096)
+    """Fixed cosine features beneath a deep model's layers."""
     replay_every: int = Field(10, ge=1)
     """Steps between a deep model's updates from replay."""
     estimate_every: int = Field(20, ge=1)

@@ -104,4 +104,4 @@ def _regressors(feedback: Feedback, shares: Floats, per_step: bool) -> tuple[Any
 
 
 def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())

@@ -14,7 +14,11 @@ from basiltamer.learning.last_layer import design
 from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.sdk.shape import Features, Shape
 
+Hidden = Callable[[Features], Features] | None
+"""From features to the inputs of the last layer. None for a linear model."""
+
 _NONE = np.empty(0, np.int64)
+_ROWS_AT_ONCE = 2048
 
 
 class LessonInfo(NamedTuple):
@@ -60,7 +64,7 @@ class Replay:
         self.shape = shape
         self.sources: list[Source] = []
         self._source_numbers: dict[Source, int] = {}
-        self._timelines: dict[str, _Timeline] = {}
+        self._timelines: dict[LessonInfo, _Timeline] = {}
         self._features = Column(np.float32, shape.features)
         self._actions = Column(np.int32)
         self._values = Column(np.float64)
@@ -89,7 +93,7 @@ class Replay:
         return self._actions.data
 
     def add(self, lesson: LessonInfo, segment: Segment) -> None:
-        timeline = self._timelines.get(lesson.key) or self._begin(lesson)
+        timeline = self._timelines.get(lesson) or self._begin(lesson)
         timeline.settled_time = max(timeline.settled_time, segment.settled_time)
         if count := len(segment.step_times):
             timeline.times.extend(segment.step_times)
@@ -100,47 +104,44 @@ class Replay:
             self._add_presses(timeline, segment, lesson.turn_based)
 
     def unseen(self, estimate: Estimate) -> Ints:
-        """The presses that came after an estimate, which another reader of the log may have made."""
+        """The presses that came after an estimate, which may be from another reader of the log."""
         counts = dict(zip(estimate.sources, estimate.source_terms.presses.tolist(), strict=True))
         seen = np.array([counts.get(source, 0) for source in self.sources], np.int32)
         return np.flatnonzero(self._press_ranks.data >= seen[self._press_sources.data])
 
-    def feedback(self, hidden: Callable[[Features], Features] | None = None) -> Feedback:
+    def feedback(self, hidden: Hidden = None) -> Feedback:
         """Everything, with the rows of the last layer above `hidden`."""
-        rows = self.features if hidden is None else hidden(self.features)
         return Feedback(
             list(self.sources),
-            design(rows, self.actions, self.shape),
+            self._rows(slice(None), hidden),
             self._values.data,
             self._press_sources.data,
-            self._windows,
+            self.windows,
             *self._silence(),
         )
 
-    def batch(self, presses: Ints) -> Feedback:
-        """Some presses. Its rows are the raw `features`, which its windows index."""
+    def excerpt(self, presses: Ints, hidden: Hidden = None) -> Feedback:
+        """Some presses, with a row for each entry of their windows."""
+        taken = self.windows.take(presses)
         return Feedback(
             self.sources,
-            self.features,
+            self._rows(taken.steps, hidden),
             self._values.data[presses],
             self._press_sources.data[presses],
-            self._windows.take(presses),
+            Windows(taken.starts, np.arange(len(taken.steps)), taken.ages),
             _NONE,
             _NONE,
         )
 
-    def excerpt(self, presses: Ints) -> Feedback:
-        """Some presses, with a linear model's row for each entry of their windows."""
-        batch = self.batch(presses)
-        starts, steps, ages = batch.windows.starts, batch.windows.steps, batch.windows.ages
-        rows = design(self.features[steps], self.actions[steps], self.shape)
-        windows = Windows(starts, np.arange(len(steps)), ages)
-        return Feedback(
-            self.sources, rows, batch.values, batch.press_sources, windows, _NONE, _NONE
-        )
+    def _rows(self, steps: Ints | slice, hidden: Hidden) -> Any:
+        inputs = self.features[steps]
+        if hidden:
+            starts = range(0, len(inputs), _ROWS_AT_ONCE)
+            inputs = np.concatenate([hidden(inputs[n : n + _ROWS_AT_ONCE]) for n in starts])
+        return design(inputs, self.actions[steps], self.shape)
 
     @property
-    def _windows(self) -> Windows:
+    def windows(self) -> Windows:
         return Windows(self._window_starts.data, self._window_steps.data, self._window_ages.data)
 
     def _begin(self, lesson: LessonInfo) -> _Timeline:
@@ -148,8 +149,8 @@ class Replay:
             self._source_numbers[lesson.source] = len(self.sources)
             self.sources.append(lesson.source)
             self._source_presses.append(0)
-        self._timelines[lesson.key] = _Timeline(self._source_numbers[lesson.source])
-        return self._timelines[lesson.key]
+        self._timelines[lesson] = _Timeline(self._source_numbers[lesson.source])
+        return self._timelines[lesson]
 
     def _add_presses(self, timeline: _Timeline, segment: Segment, turn_based: bool) -> None:
         step_times = timeline.times.data
@@ -173,6 +174,6 @@ class Replay:
         for timeline in self._timelines.values():
             begun = timeline.times.data.searchsorted(timeline.settled_time, side="right")
             watchers[timeline.steps.data[: max(begun - 1, 0)]] = timeline.source
-        watchers[self._windows.on_screen] = -1
+        watchers[self.windows.on_screen] = -1
         silent = np.flatnonzero(watchers >= 0)
         return silent, watchers[silent]
