@@ -13,13 +13,13 @@ MOST_BYTES = 2**20
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_settings(path: Path, model: type[Model]) -> Model:
+def read_settings(path: Path, model: type[Model], defaults: dict[str, Any] | None = None) -> Model:
     with path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         raise InvalidInput(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
     try:
-        return model.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        return model.model_validate((defaults or {}) | tomllib.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -8,6 +8,7 @@ from types import TracebackType
 from typing import Any, Self, TypeVar
 
 import grpc
+from google.protobuf.json_format import MessageToDict
 
 from basiltamer_client.sdk import wire
 from basiltamer_client.sdk.blocking import BlockingLesson
@@ -43,10 +44,12 @@ class Client:
         timeout: float = 10.0,
         patience: float = 120.0,
     ) -> None:
-        self.address, self._timeout, self._patience = address, timeout, patience
+        self.address, self.token, self.tls = address, token, tls
+        self._timeout, self._patience = timeout, patience
         self._metadata = bearer(token)
         self._channel: grpc.Channel = open_channel(grpc, address, tls)
-        self._learner, self._studies = LearnerStub(self._channel), StudiesStub(self._channel)
+        self._learner: LearnerStub = LearnerStub(self._channel)
+        self._studies: StudiesStub = StudiesStub(self._channel)
         self._lessons: weakref.WeakSet[BlockingLesson] = weakref.WeakSet()
 
     def lesson(
@@ -80,6 +83,11 @@ class Client:
         return self._call(
             self._learner.GetEstimate, pb.GetEstimateRequest(study=study, agent=agent)
         )
+
+    def sources(self, study: str, agent: str = "") -> list[dict[str, Any]]:
+        """The estimate's sources as plain rows, with the keys of `Terms` in learner.proto."""
+        sources = self.estimate(study, agent).sources
+        return [MessageToDict(terms, True, preserving_proto_field_name=True) for terms in sources]
 
     def status(self, study: str, agent: str = "") -> pb.Status:
         return self._call(self._learner.GetStatus, pb.GetStatusRequest(study=study, agent=agent))

@@ -1,11 +1,12 @@
 """Algorithms against a simulated crowd, over seeds and on all cores."""
 
+import json
 import multiprocessing
 import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -111,6 +112,35 @@ def run_experiment(
     scores = curves[..., _first_counted(experiment) :].mean(-1)
     labels = [algorithm.label for algorithm in experiment.algorithms]
     return Results(list(map(Result, labels, scores, curves, presses)), scores[-1])
+
+
+def summarise(experiment: Experiment, results: Results) -> dict[str, Any]:
+    """The results as plain numbers, with the settings that gave them."""
+
+    def plain(samples: Floats) -> dict[str, Any]:
+        means = (mean.tolist() for mean in Mean.of(samples))
+        return dict(zip(("score", "low", "high"), means, strict=True))
+
+    rows = [
+        {
+            "algorithm": result.label,
+            **plain(result.scores),
+            "scores": result.scores.tolist(),
+            "presses": result.presses[:, -1].mean(),
+            "curve": {
+                "seconds" if experiment.seconds else "episodes": experiment.marks.tolist(),
+                "presses": result.presses.mean(0).tolist(),
+                **plain(result.curves),
+            },
+        }
+        for result in results.algorithms
+    ]
+    return {
+        "results": rows,
+        "oracle_score": results.oracle_scores.mean(),
+        "simulated": True,
+        "settings": json.loads(experiment.model_dump_json()),
+    }
 
 
 def _first_counted(experiment: Experiment) -> int:

@@ -67,7 +67,7 @@ class Ratings:
 
     def press_rows(self) -> Ints:
         """(N,) the row of each press of `feedback()`."""
-        order = self._order()
+        order = self.order()
         return order[~np.isnan(self.values[order])]
 
     def feedback(self) -> Feedback:
@@ -89,18 +89,20 @@ class Ratings:
         )
 
     @property
-    def _clocks(self) -> Ints:
+    def clocks(self) -> Ints:
+        """(R,) the timeline of each row."""
         return self.row_sources if self.timelines is None else self.timelines
 
-    def _order(self) -> Ints:
+    def order(self) -> Ints:
+        """(R,) the rows by timeline and time, or without times as they stand."""
         if self.times is None:
             return np.arange(len(self))
-        return np.lexsort((self.times, self._clocks))
+        return np.lexsort((self.times, self.clocks))
 
     def _windows(self, times: Floats) -> Windows:
         """Each press's window of rows. A press is stamped at the start of its own row."""
-        order = self._order()
-        clocks, pressed = self._clocks[order], ~np.isnan(self.values[order])
+        order = self.order()
+        clocks, pressed = self.clocks[order], ~np.isnan(self.values[order])
         # All timelines go end to end on one clock, on which no gap need outlast the horizon.
         gaps = np.diff(times[order], prepend=0.0)
         gaps[np.diff(clocks, prepend=-1) != 0] = np.inf

@@ -4,7 +4,13 @@ import sys
 
 import typer
 
+from basiltamer.cli.demo import demo
+from basiltamer.cli.experiment import experiment
 from basiltamer.cli.fit import fit
+from basiltamer.cli.invite import invite
+from basiltamer.cli.replay import replay
+from basiltamer.cli.serve import serve
+from basiltamer.cli.simulate import simulate
 
 app = typer.Typer(
     help="Many people at once teach one agent by rating what it does.",
@@ -12,12 +18,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(fit)
-
-
-@app.callback()
-def _options() -> None:
-    pass
+for command in (demo, serve, invite, simulate, replay, fit, experiment):
+    app.command()(command)
 
 
 def main() -> None:

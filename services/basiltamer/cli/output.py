@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output; progress, and all else beside JSON, to standard error."""
+"""Printing. Results go to standard output; progress, and all beside JSON, to standard error."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

@@ -17,7 +17,7 @@ CREATE TABLE IF NOT EXISTS entries (
 CREATE TABLE IF NOT EXISTS ends (
     study TEXT, stream TEXT, position INTEGER, PRIMARY KEY (study, stream)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS heads (
-    study TEXT, writer TEXT, sequence INTEGER, mark BLOB, PRIMARY KEY (study, writer)) WITHOUT ROWID;
+    study TEXT, writer TEXT, sequence INTEGER, mark BLOB, PRIMARY KEY (study, writer));
 CREATE TABLE IF NOT EXISTS records (
     study TEXT, name TEXT, revision INTEGER, value BLOB, PRIMARY KEY (study, name));
 """

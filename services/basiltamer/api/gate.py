@@ -1,0 +1,51 @@
+"""What every endpoint does first and last: checks the token, and turns errors into statuses."""
+
+import functools
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any, TypeVar
+
+import grpc
+
+from basiltamer import metrics
+from basiltamer.api.hosting import HostedStudy
+from basiltamer.api.tokens import Grant, Tokens, denied
+from basiltamer_client.sdk.errors import BasilError, Refused, Unreachable
+
+Service = TypeVar("Service")
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+class Gate:
+    """The base of both services."""
+
+    def __init__(self, tokens: Tokens, studies: Mapping[str, HostedStudy]) -> None:
+        self._tokens, self._studies = tokens, studies
+
+    def _grant(self, context: Any) -> Grant:
+        return self._tokens.verify(dict(context.invocation_metadata()).get("authorization", ""))
+
+    def _study(self, grant: Grant, name: str) -> HostedStudy:
+        if not grant.reaches(name):
+            raise denied(f"this token is for the study {grant.study} alone")
+        if name not in self._studies:
+            known = ", ".join(filter(grant.reaches, self._studies))[:1000]
+            raise Refused(f"unknown study {name[:100]!r}; this service has {known}", "NOT_FOUND")
+        return self._studies[name]
+
+
+def endpoint(
+    method: Callable[[Service, Request, Any], Awaitable[Reply]],
+) -> Callable[[Service, Request, Any], Coroutine[Any, Any, Reply]]:
+    @functools.wraps(method)
+    async def guarded(service: Service, request: Request, context: Any) -> Reply:
+        try:
+            return await method(service, request, context)
+        except BasilError as error:
+            otherwise = "UNAVAILABLE" if isinstance(error, Unreachable) else "INVALID_ARGUMENT"
+            code = error.code if isinstance(error, Refused) else otherwise
+            metrics.REFUSALS.labels(code).inc()
+            await context.abort(grpc.StatusCode[code], str(error))
+            raise
+
+    return guarded

@@ -1,0 +1,82 @@
+"""The endpoints of `basiltamer.v1.Learner`."""
+
+import asyncio
+from typing import Any
+
+import grpc
+import numpy as np
+
+from basiltamer.api.gate import Gate, endpoint
+from basiltamer.api.teaching import Teaching
+from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.policy import Explorer, Origin, check_mask
+from basiltamer_client.sdk.wire import read_policy
+from basiltamer_proto.v1 import learner_pb2 as pb
+from basiltamer_proto.v1.stored_pb2 import Progress, Scores, StoredEstimate
+
+
+class LearnerService(Gate):
+    @endpoint
+    async def Teach(self, _: Any, context: Any) -> None:
+        grant = self._grant(context)
+        first = await context.read()
+        if first is grpc.aio.EOF or not first.HasField("open"):
+            raise InvalidInput("the first message must be `open`")
+        await Teaching(self._study(grant, first.open.study), grant, first.open).run(context)
+
+    @endpoint
+    async def GetStudy(self, request: pb.GetStudyRequest, context: Any) -> pb.Study:
+        study = pb.Study()
+        study.CopyFrom(self._study(self._grant(context), request.study).study.description)
+        if not request.with_encoder:
+            study.ClearField("encoder")
+        return study
+
+    @endpoint
+    async def GetPolicy(self, request: pb.GetPolicyRequest, context: Any) -> pb.Policy:
+        hosted = self._study(self._grant(context), request.study)
+        await hosted.refresh()
+        return hosted.agent(request.agent).policy
+
+    @endpoint
+    async def Act(self, request: pb.ActRequest, context: Any) -> pb.ActResponse:
+        hosted = self._study(self._grant(context), request.study)
+        shape, policy = hosted.study.shape, read_policy(hosted.agent(request.agent).policy)
+        numbers = np.asarray(request.features, np.float32)
+        if len(numbers) % shape.features:
+            raise InvalidInput(f"{len(numbers)} features are not rows of width {shape.features}")
+        rows = shape.check(numbers if shape.actions else numbers.reshape(-1, shape.features))
+        mask = check_mask(list(request.mask) or None, shape.actions or len(rows))
+        if request.greedy:
+            action, origin = policy.greedy(rows, mask), Origin.GREEDY
+        else:
+            action, origin = Explorer(np.random.default_rng()).choose(policy, rows, mask)
+        return pb.ActResponse(
+            action=action, policy_version=policy.version, origin=pb.Origin.ValueType(origin)
+        )
+
+    @endpoint
+    async def GetEstimate(self, request: pb.GetEstimateRequest, context: Any) -> pb.Estimate:
+        (grant := self._grant(context)).require("admin")
+        hosted = self._study(grant, request.study)
+        return (await hosted.record(hosted.agent(request.agent), StoredEstimate)).estimate
+
+    @endpoint
+    async def GetStatus(self, request: pb.GetStatusRequest, context: Any) -> pb.Status:
+        (grant := self._grant(context)).require("admin")
+        hosted = self._study(grant, request.study)
+        study, agent = hosted.study, hosted.agent(request.agent)
+        await hosted.refresh()
+        progress = await hosted.record(agent, Progress)
+        ends = await asyncio.to_thread(hosted.store.ends, study.name, study.streams)
+        return pb.Status(
+            algorithm=study.algorithm.label,
+            policy_version=agent.policy.version,
+            segments_stored=sum(ends.values()),
+            segments_read=sum(progress.cursors.values()),
+            up_to_date=progress.idle and dict(progress.cursors) == ends,
+            sources=progress.sources,
+            scores=(await hosted.record(agent, Scores)).scores,
+            paused=hosted.control.paused,
+            muted_trainers=sorted(hosted.control.muted),
+        )

@@ -1,0 +1,85 @@
+"""`basil serve`"""
+
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from basiltamer import defaults
+from basiltamer.cli.options import Json
+
+
+def serve(
+    studies: Annotated[list[Path], Argument(metavar="STUDY.toml...", show_default=False)],
+    store: Annotated[
+        str, Option(envvar="BASIL_STORE", help="A folder, or a redis:// URL.")
+    ] = defaults.STORE,
+    port: Annotated[
+        int, Option(min=0, max=65534, help="gRPC's. 0 picks free ports.")
+    ] = defaults.PORT,
+    role: Annotated[
+        list[str] | None, Option(help="Run only this: api, learner, estimator or evaluator.")
+    ] = None,
+    host: Annotated[str, Option(help="Where to listen. Beyond loopback needs TLS.")] = "127.0.0.1",
+    tls_cert: Annotated[Path | None, Option(help="A PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, Option(help="Its private key.")] = None,
+    behind_proxy: Annotated[bool, Option("--behind-proxy", help="A proxy ends TLS.")] = False,
+    metrics_host: Annotated[str, Option(help="Where to offer metrics.")] = "127.0.0.1",
+    metrics_port: Annotated[
+        int,
+        Option(min=0, max=65500, help="The first role's; the others follow. 0 picks free ports."),
+    ] = 0,
+    admin_token_file: Annotated[Path | None, Option(help="Where to write the admin token.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run studies until Ctrl-C."""
+    from basiltamer.processes import single_threaded
+
+    single_threaded()
+    from basiltamer.deployment import TlsFiles, check_exposure
+    from basiltamer.service import ServiceOptions, prepare
+    from basiltamer.settings_file import read_settings
+    from basiltamer.study_file import StudyFile
+    from basiltamer.supervisor import ROLES, Supervisor, log_as, run_role
+    from basiltamer_client import InvalidInput
+
+    roles = list(dict.fromkeys(role or ROLES))
+    if unknown := set(roles) - set(ROLES):
+        raise InvalidInput(f"unknown role {unknown.pop()!r}; the roles are {', '.join(ROLES)}")
+    if bool(tls_cert) != bool(tls_key):
+        raise InvalidInput("--tls-cert and --tls-key go together")
+    tls = TlsFiles(tls_cert, tls_key) if tls_cert and tls_key else None
+    check_exposure(host, tls, behind_proxy)
+    options = ServiceOptions(
+        store, roles, host, port, tls, metrics_host, metrics_port, admin_token_file
+    )
+    service = prepare([read_settings(path, StudyFile) for path in studies], options)
+    announcement = service.announcement()
+    if len(roles) == 1:
+        [(only, metrics_at)] = service.metrics_ports.items()
+        run_role(only, service.deployment, metrics_at, lambda: _announce(announcement, as_json))
+        return
+    log_as("supervisor")
+    stop = threading.Event()
+    with Supervisor(service.deployment, service.metrics_ports) as supervisor:
+        for request in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(request, lambda *_: stop.set())
+        _announce(announcement | {"pids": supervisor.pids}, as_json)
+        stop.wait()
+
+
+def _announce(announcement: dict[str, Any], as_json: bool) -> None:
+    from basiltamer.cli.output import emit_json
+
+    if as_json:
+        emit_json(announcement)
+        return
+    lines = {
+        "address": announcement["address"],
+        "admin token file": announcement["admin_token_file"],
+        **{f"{role} metrics": url for role, url in announcement["metrics"].items()},
+    }
+    print(f"Serving {', '.join(announcement['studies'])}. Ctrl-C stops.")
+    print("\n".join(f"  {name:19}{value}" for name, value in lines.items() if value), flush=True)

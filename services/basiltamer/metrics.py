@@ -1,0 +1,26 @@
+"""What Prometheus may scrape. Each role fills in its own, and no label names a trainer."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_AGENT = ["study", "agent"]
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+PRESSES = Counter("basil_presses", "Presses acknowledged", ["study", "circumstance"])
+STEPS = Counter("basil_steps", "Steps acknowledged", ["study", "circumstance"])
+REFUSALS = Counter("basil_refusals", "Calls that ended with an error", ["code"])
+LESSONS = Gauge("basil_lessons", "Open lessons", _AGENT)
+ACKNOWLEDGEMENT = Histogram(
+    "basil_acknowledgement_seconds", "From receipt until durable", ["study"], buckets=_SECONDS
+)
+
+LEARNER_LAG = Gauge("basil_learner_lag_seconds", "Age of the newest segment when learned", _AGENT)
+POLICY_VERSION = Gauge("basil_policy_version", "The newest policy", _AGENT)
+
+EM_SECONDS = Histogram("basil_em_seconds", "Time of one estimate", _AGENT, buckets=_SECONDS)
+EM_ITERATIONS = Gauge("basil_em_iterations", "Iterations of the last estimate", _AGENT)
+EM_CONVERGED = Gauge("basil_em_converged", "1 if the last estimate converged", _AGENT)
+OFFSET = Gauge("basil_circumstance_offset", "Estimated offset", [*_AGENT, "circumstance"])
+
+GREEDY_SCORE = Gauge("basil_greedy_score", "Mean return of the greedy policy", _AGENT)
+
+LEASE = Gauge("basil_lease_held", "1 where this worker serves the agent", _AGENT)

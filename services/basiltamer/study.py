@@ -1,0 +1,112 @@
+"""A study as the service holds it: its file, and what the store has frozen of it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import safetensors.numpy
+
+from basiltamer.learning.algorithms import Algorithm
+from basiltamer.store.port import Store
+from basiltamer.study_file import OwnTask, StudyFile
+from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.shape import Shape
+from basiltamer_client.sdk.wire import read_shape
+from basiltamer_client.tasks.catalog import fingerprint, load_task
+from basiltamer_proto.v1 import learner_pb2 as pb
+from basiltamer_proto.v1.stored_pb2 import Basis
+
+_RECORD = "study"
+
+
+def stream_of(circumstance: str) -> str:
+    return f"circumstance:{circumstance}"
+
+
+@dataclass(frozen=True)
+class Study:
+    file: StudyFile
+    description: pb.Study
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @property
+    def shape(self) -> Shape:
+        return read_shape(self.description)
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.file.algorithm.for_task(self.description.deep)
+
+    @property
+    def streams(self) -> list[str]:
+        return [stream_of(circumstance) for circumstance in self.description.circumstances]
+
+    def basis(self, muted_trainers: Iterable[str]) -> Basis:
+        return Basis(
+            fingerprint=self.description.fingerprint,
+            algorithm=self.algorithm.model_dump_json(exclude={"label"}),
+            muted_trainers=sorted(muted_trainers),
+        )
+
+
+def register(store: Store, file: StudyFile) -> Study:
+    """Stores a study's description, or refuses a file that does not fit the study's lessons."""
+    while True:
+        record = store.get(file.name, _RECORD)
+        stored = pb.Study.FromString(record.value if record else b"")
+        ends = store.ends(file.name, [stream_of(name) for name in stored.circumstances])
+        taught = [name for name in stored.circumstances if ends[stream_of(name)]]
+        description = _describe(file, stored if taught else None)
+        if taught and (change := _misfit(stored, description, taught)):
+            raise InvalidInput(
+                f"the store holds lessons of the study {file.name}, and its file {change}. "
+                "Undo that, or give the study a new name"
+            )
+        revision, value = record.revision if record else 0, description.SerializeToString()
+        if description == stored or store.swap(file.name, _RECORD, revision, value):
+            return Study(file, description)
+
+
+def _describe(file: StudyFile, frozen: pb.Study | None) -> pb.Study:
+    name = file.task if isinstance(file.task, str) else ""
+    options = json.dumps(file.task_options, sort_keys=True)
+    if isinstance(file.task, OwnTask):
+        shape, encoder, deep = Shape(file.task.features, file.task.actions), {}, False
+    elif frozen and (frozen.task, frozen.task_options) == (name, options):
+        shape, encoder, deep = (
+            read_shape(frozen),
+            safetensors.numpy.load(frozen.encoder),
+            frozen.deep,
+        )
+    else:
+        task = load_task(name, file.task_options)
+        shape, encoder, deep = task.shape, task.encoder, task.deep
+    return pb.Study(
+        name=file.name,
+        task=name,
+        task_options=options,
+        features=shape.features,
+        actions=shape.actions or 0,
+        fingerprint=fingerprint(name, file.task_options, shape, encoder),
+        encoder=safetensors.numpy.save(encoder),
+        circumstances=file.circumstances,
+        agents=["main"],
+        lowest_value=file.scale[0],
+        highest_value=file.scale[1],
+        deep=deep,
+    )
+
+
+def _misfit(stored: pb.Study, new: pb.Study, taught: list[str]) -> str:
+    if stored.fingerprint != new.fingerprint:
+        shape = f"features = {stored.features}, actions = {stored.actions}"
+        was = f"{stored.task} with options {stored.task_options}" if stored.task else shape
+        return f"changes the task, which was {was}"
+    if (stored.lowest_value, stored.highest_value) != (new.lowest_value, new.highest_value):
+        return f"changes the scale, which was [{stored.lowest_value:g}, {stored.highest_value:g}]"
+    if dropped := [name for name in taught if name not in new.circumstances]:
+        return f"drops the circumstance {dropped[0]!r}"
+    return ""

@@ -1,0 +1,78 @@
+"""A study file."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
+
+from basiltamer.learning.algorithms import Algorithm
+from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.shape import LARGEST
+
+MOST_NAME_CHARACTERS = 100
+_MOST_WEIGHTS = 4096
+
+
+def check_name(name: str, of: str = "a name") -> str:
+    if not 1 <= len(name) <= MOST_NAME_CHARACTERS or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise InvalidInput(
+            f"{of} needs 1 to {MOST_NAME_CHARACTERS} characters, and no control codes"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class OwnTask(Table):
+    """The user's own program runs the environment."""
+
+    features: int = Field(ge=1)
+    actions: int | None = Field(None, ge=1)
+    """Left out, each step offers a row per candidate."""
+
+
+class Circumstance(Table):
+    name: Name = "the agent"
+    """What its trainers see the agent called."""
+
+
+class StudyFile(Table):
+    name: str
+    task: str | OwnTask
+    task_options: dict[str, JsonValue] = {}
+    algorithm: Algorithm = Algorithm.model_validate("crowd-basil")
+    scale: list[float] = Field([-LARGEST, LARGEST], min_length=2, max_length=2)
+    circumstances: dict[Name, Circumstance] = Field(
+        {"default": Circumstance()}, min_length=1, max_length=100
+    )
+
+    @field_validator("name")
+    @classmethod
+    def _is_plain(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name):
+            raise ValueError("use up to 100 letters, digits, '-', '_' and '.', such as my-study")
+        return name
+
+    @field_validator("task", mode="plain")
+    @classmethod
+    def _name_or_table(cls, task: Any) -> str | OwnTask:
+        if isinstance(task, str) and task:
+            return task
+        if not isinstance(task, dict | OwnTask):
+            raise ValueError('give a name such as "tetris", or { features = 8, actions = 3 }')
+        own = OwnTask.model_validate(task)
+        if own.features * (own.actions or 1) > _MOST_WEIGHTS:
+            raise ValueError(f"features times actions may be {_MOST_WEIGHTS} at most")
+        return own
+
+    @field_validator("scale")
+    @classmethod
+    def _rises(cls, scale: list[float]) -> list[float]:
+        if not -LARGEST <= scale[0] < scale[1] <= LARGEST:
+            raise ValueError("give the lowest and the highest press, such as [-1, 1]")
+        return scale

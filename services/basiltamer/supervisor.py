@@ -1,0 +1,146 @@
+"""Runs each role in a process of its own, and starts again any that dies."""
+
+import contextlib
+import logging
+import multiprocessing
+import os
+import pkgutil
+import resource
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from multiprocessing.connection import Connection, wait
+from typing import Self
+
+from basiltamer.deployment import Deployment
+from basiltamer.processes import die_with_parent, single_threaded
+from basiltamer_client.sdk.errors import BasilError
+
+ROLES = {
+    "api": "basiltamer.api.server:run",
+    "learner": "basiltamer.workers.learner:run",
+    "estimator": "basiltamer.workers.estimator:run",
+    "evaluator": "basiltamer.workers.evaluator:run",
+}
+_GRACE_SECONDS = 3.0
+_LONGEST_PAUSE_SECONDS = 10.0
+_log = logging.getLogger(__name__)
+
+
+def run_role(
+    role: str, deployment: Deployment, metrics_port: int, ready: Callable[[], None]
+) -> None:
+    """Serves in this process until SIGTERM."""
+    from prometheus_client import start_http_server
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    log_as(role)
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if most_files != resource.RLIM_INFINITY:  # Past the usual 1,024, clients hang with no error.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    start_http_server(metrics_port, deployment.metrics_host)
+    pkgutil.resolve_name(ROLES[role])(deployment, ready)
+
+
+def log_as(role: str) -> None:
+    logging.basicConfig(format=f"%(asctime)s {role}: %(message)s", datefmt="%H:%M:%S")
+
+
+class _Child:
+    def __init__(self, role: str, deployment: Deployment, metrics_port: int) -> None:
+        self.role, self._arguments = role, (role, deployment, metrics_port)
+        self.pause = 0.0
+        self.start()
+
+    def start(self) -> None:
+        context = multiprocessing.get_context("spawn")  # gRPC hangs in a forked child.
+        self._report, theirs = context.Pipe(duplex=False)
+        self.process = context.Process(target=_child_main, args=(*self._arguments, theirs))
+        self.process.start()
+        self.started_at = time.monotonic()
+        theirs.close()
+
+    def wait_until_ready(self) -> None:
+        try:
+            problem = self._report.recv_bytes().decode()
+        except EOFError:
+            problem = "it ended at once"
+        if problem:
+            raise BasilError(f"the {self.role} could not start: {problem}")
+
+    def cause_of_death(self) -> str:
+        problem = ""
+        with contextlib.suppress(EOFError):
+            while not problem and self._report.poll():
+                problem = self._report.recv_bytes().decode()
+        return problem or f"status {self.process.exitcode}"
+
+
+def _child_main(role: str, deployment: Deployment, metrics_port: int, report: Connection) -> None:
+    os.setpgrp()  # Ctrl-C goes to the supervisor alone, which lets lessons flush first.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Whatever a task prints, JSON stays clean.
+    die_with_parent()
+    try:
+        run_role(role, deployment, metrics_port, lambda: report.send_bytes(b""))
+    except (BasilError, OSError) as error:
+        report.send_bytes(str(error).encode())
+        sys.exit(1)
+
+
+class Supervisor:
+    """Inside `with`, the roles are ready and are kept running."""
+
+    def __init__(self, deployment: Deployment, metrics_ports: Mapping[str, int]) -> None:
+        self._deployment, self._metrics_ports = deployment, metrics_ports
+        self._children: list[_Child] = []
+        self._stopping = threading.Event()
+        self._watcher = threading.Thread(target=self._restart_the_dead, daemon=True)
+
+    @property
+    def pids(self) -> dict[str, int | None]:
+        return {child.role: child.process.pid for child in self._children}
+
+    def __enter__(self) -> Self:
+        single_threaded()
+        try:
+            for role, port in self._metrics_ports.items():
+                self._children.append(_Child(role, self._deployment, port))
+            for child in self._children:
+                child.wait_until_ready()
+        except BaseException:
+            self.__exit__()
+            raise
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        if self._watcher.is_alive():
+            self._watcher.join()
+        for child in self._children:
+            child.process.terminate()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for child in self._children:
+            child.process.join(max(0.0, deadline - time.monotonic()))
+            child.process.kill()
+            child.process.join()
+
+    def _restart_the_dead(self) -> None:
+        due: dict[_Child, float] = {}
+        while not self._stopping.is_set():
+            wait([child.process.sentinel for child in self._children if child not in due], 0.1)
+            for child in self._children:
+                now = time.monotonic()
+                if child not in due and not child.process.is_alive():
+                    short_lived = now - child.started_at < _LONGEST_PAUSE_SECONDS
+                    child.pause = min(2 * child.pause + 0.1, _LONGEST_PAUSE_SECONDS) * short_lived
+                    due[child] = now + child.pause
+                    _log.warning(
+                        "the %s ended (%s); restarting", child.role, child.cause_of_death()
+                    )
+                if due.get(child, now + 1) <= now:
+                    del due[child]
+                    child.start()

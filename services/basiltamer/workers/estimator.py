@@ -1,0 +1,74 @@
+"""The estimator role: runs EM over the whole log, again and again."""
+
+import time
+from collections.abc import Callable
+
+from basiltamer import metrics
+from basiltamer.deployment import Deployment
+from basiltamer.learning.agent import estimate_sources
+from basiltamer.learning.estimate import Estimate
+from basiltamer.store.port import Store
+from basiltamer.store.records import AgentRecord
+from basiltamer.study import Study
+from basiltamer.workers.estimates import write_estimate
+from basiltamer.workers.log import AgentLog
+from basiltamer.workers.loop import run_jobs
+from basiltamer_client.sdk.wire import read_policy
+from basiltamer_proto.v1.stored_pb2 import Checkpoint, StoredEstimate
+
+_POLL_SECONDS = 0.05
+_PERIOD_SECONDS = 0.2
+_REST_PER_SECOND_OF_WORK = 2.0
+_LONGEST_REST_SECONDS = 10.0
+
+
+class EstimatorJob:
+    def __init__(self, store: Store, study: Study, agent: str) -> None:
+        self._labels, self._log = (study.name, agent), AgentLog(store, study, agent)
+        self._algorithm = study.algorithm
+        self._checkpoint = AgentRecord(store, *self._labels, Checkpoint)
+        self._record = AgentRecord(store, *self._labels, StoredEstimate)
+        self._record.claim()
+        self._previous: Estimate | None = None
+        self._estimated_presses = self._network_presses = 0
+        self._due = 0.0
+
+    def step(self) -> float:
+        self._log.read()
+        # After a restart, the first estimate must not know less than the one that it replaces.
+        caught_up = self._previous or not self._log.behind
+        if caught_up and time.monotonic() >= self._due and self._has_news():
+            self._estimate()
+        return 0.0 if self._log.behind else _POLL_SECONDS
+
+    def _has_news(self) -> bool:
+        presses, deep = self._log.replay.presses, self._algorithm.model == "deep"
+        if presses == self._estimated_presses and not (deep and presses):
+            return False
+        self._checkpoint.refresh()
+        checkpoint = self._checkpoint.message
+        if checkpoint.basis != self._log.basis:
+            return False
+        return presses > self._estimated_presses or checkpoint.presses > self._network_presses
+
+    def _estimate(self) -> None:
+        began, log, checkpoint = time.monotonic(), self._log, self._checkpoint.message
+        policy = read_policy(checkpoint.policy)
+        estimate = estimate_sources(self._algorithm, log.replay, policy, self._previous)
+        seconds = time.monotonic() - began
+        self._record.write(write_estimate(estimate, log.basis, log.cursors))
+        self._previous, self._estimated_presses = estimate, log.replay.presses
+        self._network_presses = checkpoint.presses
+        rest = min(_REST_PER_SECOND_OF_WORK * seconds, _LONGEST_REST_SECONDS)
+        self._due = time.monotonic() + max(_PERIOD_SECONDS, rest)
+
+        metrics.EM_SECONDS.labels(*self._labels).observe(seconds)
+        metrics.EM_ITERATIONS.labels(*self._labels).set(estimate.iterations)
+        metrics.EM_CONVERGED.labels(*self._labels).set(estimate.converged)
+        offsets = estimate.circumstance_terms.offset.tolist()
+        for circumstance, offset in zip(estimate.circumstances, offsets, strict=True):
+            metrics.OFFSET.labels(*self._labels, circumstance).set(offset)
+
+
+def run(deployment: Deployment, ready: Callable[[], None]) -> None:
+    run_jobs("estimator", EstimatorJob, deployment.store, deployment.studies, ready)

@@ -1,0 +1,70 @@
+"""The evaluator role: plays the newest policy greedily, with time that the others leave over."""
+
+import os
+import secrets
+import statistics
+import time
+from collections.abc import Callable
+
+from basiltamer import metrics
+from basiltamer.deployment import Deployment
+from basiltamer.store.port import Store
+from basiltamer.store.records import AgentRecord
+from basiltamer.study import Study
+from basiltamer.workers.loop import run_jobs
+from basiltamer_client.sdk.wire import read_policy
+from basiltamer_client.tasks.catalog import served_task
+from basiltamer_client.tasks.core import Run, play
+from basiltamer_proto.v1.learner_pb2 import Score
+from basiltamer_proto.v1.stored_pb2 import Checkpoint, Scores
+
+_MOST_GAMES = 20
+_WORK_SECONDS = 0.3
+"""No further game begins after this."""
+_REST_PER_SECOND_OF_WORK = 4.0
+_POLL_SECONDS = 1.0
+_MOST_SCORES = 1000
+
+
+class EvaluatorJob:
+    def __init__(self, store: Store, study: Study, agent: str) -> None:
+        self._study, self._labels = study, (study.name, agent)
+        self._checkpoint = AgentRecord(store, *self._labels, Checkpoint)
+        self._scores = AgentRecord(store, *self._labels, Scores)
+        self._scores.claim()
+        self._run: Run | None = None
+
+    def step(self) -> float:
+        if not (self._checkpoint.refresh() and self._checkpoint.message.HasField("policy")):
+            return _POLL_SECONDS
+        checkpoint = self._checkpoint.message
+        if checkpoint.basis.fingerprint != self._study.description.fingerprint:
+            return _POLL_SECONDS
+        self._run = self._run or served_task(self._study.description).start(secrets.randbits(31))
+        began, returns = time.process_time(), []
+        for total in play(self._run, read_policy(checkpoint.policy).greedy):
+            returns.append(total)
+            if len(returns) == _MOST_GAMES or time.process_time() - began > _WORK_SECONDS:
+                break
+        self._run.reset()
+        score = Score(
+            at=time.time(),
+            policy_version=checkpoint.policy.version,
+            presses=checkpoint.presses,
+            games=len(returns),
+            score=statistics.fmean(returns),
+        )
+        past = self._scores.message
+        same_task = past.basis.fingerprint == checkpoint.basis.fingerprint
+        history = list(past.scores) if same_task else []
+        if len(history) >= _MOST_SCORES:
+            history = history[::2]
+        self._scores.write(Scores(basis=checkpoint.basis, scores=[*history, score]))
+        metrics.GREEDY_SCORE.labels(*self._labels).set(score.score)
+        return max(_POLL_SECONDS, _REST_PER_SECOND_OF_WORK * (time.process_time() - began))
+
+
+def run(deployment: Deployment, ready: Callable[[], None]) -> None:
+    os.nice(10)
+    playable = [study for study in deployment.studies if study.description.task]
+    run_jobs("evaluator", EvaluatorJob, deployment.store, playable, ready)

@@ -1,0 +1,74 @@
+"""Follows a study's log into one agent's replay."""
+
+import heapq
+import itertools
+from collections.abc import Mapping
+
+from basiltamer.learning.feedback import Source
+from basiltamer.learning.replay import LessonInfo, Replay
+from basiltamer.store.control import Control
+from basiltamer.store.port import Store
+from basiltamer.store.records import Superseded
+from basiltamer.study import Study
+from basiltamer_client.sdk.wire import read_segment
+from basiltamer_proto.v1.learner_pb2 import Activity
+from basiltamer_proto.v1.stored_pb2 import LoggedSegment
+
+_ENTRIES_PER_READ = 256
+
+
+class AgentLog:
+    def __init__(self, store: Store, study: Study, agent: str) -> None:
+        self._store, self._study, self._agent = store, study.name, agent
+        self._control = Control(store, study.name)
+        self._control.refresh()
+        self._muted = self._control.muted
+        self.basis = study.basis(self._muted)
+        self.replay = Replay(study.shape)
+        self.cursors = dict.fromkeys(study.streams, 0)
+        self.activity: dict[Source, Activity] = {}
+        self.behind = True
+        """Whether the last read may have left entries unread."""
+        self.received_at = 0.0
+        """When the api received the segment that was read last."""
+
+    def read(self, until: Mapping[str, int] | None = None) -> bool:
+        """Reads a batch, and says whether there was one.
+
+        Raises:
+            Superseded: if a trainer was muted or unmuted, so that the replay must be built anew.
+        """
+        if self._control.refresh() and self._control.muted != self._muted:
+            raise Superseded("the muted trainers have changed")
+        entries = self._store.read(self._study, self.cursors, _ENTRIES_PER_READ)
+        self.behind = len(entries) >= _ENTRIES_PER_READ
+        if until is not None:
+            entries = [entry for entry in entries if entry.position <= until.get(entry.stream, 0)]
+        # In order of receipt, so that a rebuild does not learn one circumstance after another.
+        batch = [(LoggedSegment.FromString(entry.payload), entry) for entry in entries]
+        streams = itertools.groupby(batch, lambda item: item[1].stream)
+        in_order = heapq.merge(*[list(s) for _, s in streams], key=lambda item: item[0].received_at)
+        for logged, entry in in_order:
+            if logged.lesson.agent == self._agent:
+                self._add(logged)
+            self.cursors[entry.stream] = entry.position
+        return bool(entries)
+
+    def has_reached(self, cursors: Mapping[str, int]) -> bool:
+        return all(self.cursors.get(stream, end) >= end for stream, end in cursors.items())
+
+    def _add(self, logged: LoggedSegment) -> None:
+        lesson, segment = logged.lesson, read_segment(logged.segment)
+        source = Source(lesson.trainer, lesson.circumstance)
+        if source.trainer not in self._muted:
+            self.replay.add(LessonInfo(lesson.lesson, source, lesson.turn_based), segment)
+        if source not in self.activity:
+            self.activity[source] = Activity(**source._asdict())
+        activity, self.received_at = self.activity[source], logged.received_at
+        if steps := len(segment.step_times):
+            activity.steps += steps
+            activity.last_step_at = logged.received_at
+            activity.policy_version = int(segment.policy_versions[-1:].sum())
+        if presses := len(segment.press_times):
+            activity.presses += presses
+            activity.last_press_at = logged.received_at

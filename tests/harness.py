@@ -1,0 +1,121 @@
+"""Real services and real Redis servers for tests, on loopback."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import redis
+from prometheus_client.parser import text_string_to_metric_families
+
+from basiltamer.deployment import free_ports
+from basiltamer.store.opening import open_store
+from basiltamer.study import stream_of
+from basiltamer_client import Client
+from basiltamer_proto.v1.stored_pb2 import LoggedSegment
+
+BASIL = str(Path(sys.executable).with_name("basil"))
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+
+
+def eventually(condition, seconds=30):
+    """The first true value of a function that is called again and again."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return value
+
+
+def basil(*arguments, **options):
+    return subprocess.run([BASIL, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def basil_json(*arguments, **options):
+    done = basil(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
+
+
+class RedisServer:
+    def __init__(self, folder, settings=DURABLE):
+        [port] = free_ports("127.0.0.1", 1)
+        self.url = f"redis://127.0.0.1:{port}"
+        self._command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port)]
+        self._command += ["--dir", str(folder), "--save", "", *settings]
+
+    def __enter__(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        eventually(self._answers)
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        with contextlib.suppress(redis.RedisError), redis.Redis.from_url(self.url) as server:
+            return server.ping()
+
+
+class Served:
+    """`basil serve` on study files given as text. Enter it again to restart on the same port."""
+
+    def __init__(self, folder, *studies, store=None, options=()):
+        self.folder, self.store = Path(folder), store or str(Path(folder, "store"))
+        self.files = [self.folder / f"study-{n}.toml" for n in range(len(studies))]
+        for file, text in zip(self.files, studies, strict=True):
+            file.write_text(text)
+        self.options, self.port = options, 0
+
+    def __enter__(self):
+        command = [BASIL, "serve", *self.files, "--store", self.store, "--port", str(self.port)]
+        self.process = subprocess.Popen(
+            [*command, "--json", *self.options],
+            stdout=subprocess.PIPE,
+            cwd=self.folder,
+            env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])},
+        )
+        line = self.process.stdout.readline()
+        assert line, "the service did not start"
+        self.ready = json.loads(line)
+        self.address = self.ready["address"]
+        self.port = int(self.address.rpartition(":")[2]) if self.address else 0
+        self.token = Path(self.ready["admin_token_file"]).read_text()
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait(20)
+        self.process.stdout.close()
+
+    @property
+    def flags(self):
+        """What points a command at this service."""
+        return "--address", self.address, "--token-file", self.ready["admin_token_file"]
+
+    def client(self, token=None, **options):
+        return Client(self.address, self.token if token is None else token, **options)
+
+    def logged(self, study, circumstance="default"):
+        """Every segment of a circumstance, straight from the store."""
+        with contextlib.closing(open_store(self.store)) as store:
+            entries = store.read(study, {stream_of(circumstance): 0}, 10**9)
+        return [LoggedSegment.FromString(entry.payload) for entry in entries]
+
+    def presses(self, study, circumstance="default"):
+        return [v for entry in self.logged(study, circumstance) for v in entry.segment.press_values]
+
+    def metrics(self, role):
+        with urllib.request.urlopen(self.ready["metrics"][role]) as reply:
+            families = text_string_to_metric_families(reply.read().decode())
+        return [sample for family in families for sample in family.samples]
