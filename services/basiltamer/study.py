@@ -13,6 +13,7 @@ from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.shape import Shape
 from basiltamer_client.sdk.wire import read_shape
 from basiltamer_client.tasks.catalog import fingerprint, load_task
+from basiltamer_client.tasks.core import Weights
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Basis
 
@@ -59,7 +60,7 @@ def register(store: Store, file: StudyFile) -> Study:
         stored = pb.Study.FromString(record.value if record else b"")
         ends = store.ends(file.name, [stream_of(name) for name in stored.circumstances])
         taught = [name for name in stored.circumstances if ends[stream_of(name)]]
-        description = _describe(file, stored if taught else None)
+        description = _describe(file, stored, bool(taught))
         if taught and (change := _misfit(stored, description, taught)):
             raise InvalidInput(
                 f"the store holds lessons of the study {file.name}, and its file {change}. "
@@ -70,20 +71,21 @@ def register(store: Store, file: StudyFile) -> Study:
             return Study(file, description)
 
 
-def _describe(file: StudyFile, frozen: pb.Study | None) -> pb.Study:
+def _describe(file: StudyFile, stored: pb.Study, taught: bool) -> pb.Study:
     name = file.task if isinstance(file.task, str) else ""
     options = json.dumps(file.task_options, sort_keys=True)
+    encoder: Weights = {}
     if isinstance(file.task, OwnTask):
-        shape, encoder, deep = Shape(file.task.features, file.task.actions), {}, False
-    elif frozen and (frozen.task, frozen.task_options) == (name, options):
-        shape, encoder, deep = (
-            read_shape(frozen),
-            safetensors.numpy.load(frozen.encoder),
-            frozen.deep,
-        )
+        shape = Shape(file.task.features, file.task.actions)
+        deep = shape.too_wide_to_be_linear
     else:
-        task = load_task(name, file.task_options)
+        same = (stored.task, stored.task_options) == (name, options)
+        frozen = safetensors.numpy.load(stored.encoder) if same else None
+        task = load_task(name, file.task_options, frozen if taught else None)
         shape, encoder, deep = task.shape, task.encoder, task.deep
+        # A task that ignores its seed fits another encoder each time, and all roles need one.
+        if frozen and _sizes(frozen) == _sizes(encoder):
+            encoder = frozen
     return pb.Study(
         name=file.name,
         task=name,
@@ -98,6 +100,10 @@ def _describe(file: StudyFile, frozen: pb.Study | None) -> pb.Study:
         highest_value=file.scale[1],
         deep=deep,
     )
+
+
+def _sizes(encoder: Weights) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape for name, array in encoder.items()}
 
 
 def _misfit(stored: pb.Study, new: pb.Study, taught: list[str]) -> str:

@@ -29,6 +29,11 @@ class Shape:
     def outputs(self) -> int:
         return self.actions or 1
 
+    @property
+    def too_wide_to_be_linear(self) -> bool:
+        """Whether a full posterior over a weight per feature and output is too slow to keep up."""
+        return self.features * self.outputs > 600
+
     def check(self, features: ArrayLike) -> Features:
         """A copy of one step's features: (features,), or (candidates, features)."""
         try:

@@ -23,8 +23,13 @@ def load_task(
     name: str, options: Mapping[str, Any] | None = None, encoder: Weights | None = None
 ) -> Task:
     """Builds a task. Without `encoder`, a task that needs one fits it or finds it in the cache."""
+    if ":" in name:
+        from basiltamer_client.tasks.importing import import_task
+
+        return import_task(name, options or {}, encoder)
     if name not in BUILT_IN:
-        raise InvalidInput(f"unknown task {name!r}; the tasks are {', '.join(BUILT_IN)}")
+        known = ", ".join([*BUILT_IN, "gym:ID"])
+        raise InvalidInput(f"unknown task {name!r}; give {known} or my_module:make_task")
     if options:
         raise InvalidInput(f"the task {name} has no options")
     task: Task = pkgutil.resolve_name(BUILT_IN[name])(encoder)

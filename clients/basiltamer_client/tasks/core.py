@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,7 @@ class Run(Protocol):
     def render(self) -> Picture: ...
 
 
+@runtime_checkable
 class Task(Protocol):
     """An environment, how it becomes features and how it is drawn."""
 

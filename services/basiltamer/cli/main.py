@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from basiltamer.cli.check import check
 from basiltamer.cli.demo import demo
 from basiltamer.cli.experiment import experiment
 from basiltamer.cli.fit import fit
@@ -18,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, serve, invite, simulate, replay, fit, experiment):
+for command in (demo, check, serve, invite, simulate, replay, fit, experiment):
     app.command()(command)
 
 

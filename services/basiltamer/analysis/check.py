@@ -1,0 +1,108 @@
+"""Tries a study's task before anyone is paid to teach it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from basiltamer.study_file import OwnTask, StudyFile
+from basiltamer_client.sdk.errors import BasilError
+from basiltamer_client.sdk.shape import Features
+from basiltamer_client.tasks.catalog import load_task
+from basiltamer_client.tasks.core import Run, Task
+
+Level = Literal["ok", "warning", "problem"]
+
+_STEPS = 200
+_MOST_SECONDS = 3.0
+_LEAST_RUNS_PER_CORE = 2
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Level
+    detail: str
+
+
+def check_study(file: StudyFile) -> Iterator[Finding]:
+    circumstances = ", ".join(file.circumstances)
+    yield Finding("file", "ok", f"{file.algorithm.label}; circumstances: {circumstances}")
+    if isinstance(file.task, OwnTask):
+        yield Finding("loads", "ok", "your own program runs the task, so there is no more to try")
+        return
+    try:
+        task = load_task(file.task, file.task_options)
+    except BasilError as error:
+        yield Finding("loads", "problem", str(error))
+        return
+    choices = f"{task.shape.actions} actions" if task.shape.actions else "a row per candidate"
+    model = file.algorithm.for_task(task.deep).model
+    yield Finding("loads", "ok", f"{task.shape.features} features, {choices}, a {model} model")
+    checks: dict[str, Callable[[Task], tuple[Level, str]]] = {
+        "steps": _steps,
+        "renders": _renders,
+        "seeds": _seeds,
+        "speed": _speed,
+    }
+    for name, check in checks.items():
+        try:
+            yield Finding(name, *check(task))
+        except BasilError as error:
+            yield Finding(name, "problem", str(error))
+        except Exception as error:
+            yield Finding(name, "problem", f"{type(error).__name__}: {error}")
+
+
+def _wander(task: Task, run: Run) -> Iterator[Features]:
+    """The features before each of some random steps; fewer if the task is slow."""
+    rng, deadline = np.random.default_rng(0), time.monotonic() + _MOST_SECONDS
+    for _ in range(_STEPS):
+        yield (features := task.shape.check(run.features()))
+        outcome = run.step(int(rng.integers(task.shape.actions or len(features))))
+        if outcome.terminated or outcome.truncated:
+            run.reset()
+        if time.monotonic() > deadline:
+            return
+
+
+def _steps(task: Task) -> tuple[Level, str]:
+    seen = [features.tobytes() for features in _wander(task, task.start(0))]
+    if len(set(seen)) == 1:
+        return "warning", "the observation never changed: give the agent what the trainer can see"
+    return "ok", f"{len(seen)} random steps gave finite features"
+
+
+def _renders(task: Task) -> tuple[Level, str]:
+    run = task.start(0)
+    first = run.render().copy()
+    size = f"{first.shape[1]} by {first.shape[0]} pixels"
+    if all(np.array_equal(run.render(), first) for _ in _wander(task, run)):
+        return "problem", f"{size}, but always the same: have render() draw the current state"
+    return "ok", size
+
+
+def _seeds(task: Task) -> tuple[Level, str]:
+    first, second = (list(_wander(task, task.start(1))) for _ in range(2))
+    for step, (one, other) in enumerate(zip(first, second, strict=False)):
+        if not np.array_equal(one, other):
+            return "problem", (
+                f"two runs with one seed differ at step {step}: call super().reset(seed=seed) and "
+                "draw all chance from self.np_random"
+            )
+    return "ok", "one seed gives one run"
+
+
+def _speed(task: Task) -> tuple[Level, str]:
+    run, moments = task.start(0), []
+    for _ in _wander(task, run):
+        with contextlib.suppress(Exception):  # Reported under "renders".
+            run.render()
+        moments.append(time.perf_counter())
+    seconds = float(np.mean(np.diff(moments))) if len(moments) > 1 else _MOST_SECONDS
+    timing = f"a step and its picture take {seconds * 1e3:.1f} ms of {task.step_seconds * 1e3:.0f}"
+    if seconds * _LEAST_RUNS_PER_CORE < task.step_seconds:
+        return "ok", timing
+    fix = 'draw a smaller picture, lower metadata["render_fps"], or teach turn by turn'
+    return "problem" if seconds > task.step_seconds else "warning", f"{timing}: {fix}"
