@@ -33,6 +33,18 @@ os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 
 
+def _list_actions(space: spaces.Space[Any]) -> list[Any]:
+    """All actions, if they are few enough to get an output each."""
+    if isinstance(space, spaces.MultiBinary):
+        space = spaces.MultiDiscrete(np.full(space.shape, 2), space.dtype or np.int8)
+    if isinstance(space, spaces.Discrete) and space.n <= _MOST_ACTIONS:
+        return [int(space.start) + n for n in range(space.n)]
+    if isinstance(space, spaces.MultiDiscrete) and space.nvec.prod(dtype=float) <= _MOST_ACTIONS:
+        choices = np.ndindex(*space.nvec.ravel())
+        return [(space.start + np.reshape(c, space.shape)).astype(space.dtype) for c in choices]
+    return []
+
+
 class GymTask:
     def __init__(self, make: Callable[[], Env], env: Env, encoder: Weights | None = None) -> None:
         """`env` is a first result of `make`, for us to look at."""
@@ -41,8 +53,8 @@ class GymTask:
         if not self.actions.is_np_flattenable:
             raise InvalidInput(f"actions must have a fixed size, and {self.actions} has none")
         self.step_seconds = 1 / (env.metadata.get("render_fps") or _DEFAULT_STEPS_PER_SECOND)
-        listed = isinstance(self.actions, spaces.Discrete) and self.actions.n <= _MOST_ACTIONS
-        self._outputs = spaces.flatdim(self.actions) if listed else None
+        self.listed = _list_actions(self.actions)
+        self._outputs = len(self.listed) or None
         self.encoder = encoder or self._fit()
         width = self.rows(self.encoder["mean"], self.candidates(np.random.default_rng(0)))
         self.shape = Shape(width.shape[-1], self._outputs)
@@ -122,12 +134,10 @@ class GymRun:
         return self._features
 
     def step(self, action: int) -> Outcome:
-        space = self._task.actions
         if self._candidates is None:
-            assert isinstance(space, spaces.Discrete)
-            chosen = int(space.start) + action
+            chosen = self._task.listed[action]
         else:
-            chosen = spaces.unflatten(space, self._candidates[action])
+            chosen = spaces.unflatten(self._task.actions, self._candidates[action])
         observation, reward, terminated, truncated, _ = self.env.step(chosen)
         self._steps += 1
         self._see(observation)

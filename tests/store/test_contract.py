@@ -1,0 +1,99 @@
+"""What both adapters promise."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from basiltamer.store.opening import SERVICE, open_store
+from basiltamer.store.port import Append, Entry, Head, Record
+from basiltamer_client import InvalidInput
+
+
+@pytest.fixture
+def store(location):
+    with contextlib.closing(open_store(location)) as opened:
+        yield opened
+
+
+def entry(sequence, writer="w", stream="a"):
+    return Append(stream, writer, sequence, f"{writer}{sequence}".encode(), b"\0\xff%d" % sequence)
+
+
+def test_takes_only_a_writers_next_entry(store):
+    assert store.append("s", [entry(1), entry(1), entry(3), entry(2)]) == [1, 1, 1, 2]
+    assert store.append("s", [entry(1)]) == [2]
+    assert store.read("s", {"a": 0}, 10) == [Entry("a", 1, b"w1"), Entry("a", 2, b"w2")]
+    assert store.head("s", "w") == Head(2, b"\0\xff2")
+    assert store.head("s", "nobody") == Head(0, b"")
+
+
+def test_reads_each_stream_after_its_own_position(store):
+    store.append("s", [entry(n, w, w) for n in (1, 2, 3, 4) for w in ("a", "ü {b}")])
+    found = store.read("s", {"a": 1, "ü {b}": 3, "empty": 0}, 2)
+    assert [(stream, position) for stream, position, _ in found] == [
+        ("a", 2),
+        ("a", 3),
+        ("ü {b}", 4),
+    ]
+    assert store.ends("s", ["a", "empty"]) == {"a": 4, "empty": 0}
+
+
+def test_studies_are_apart(store):
+    store.append("s", [entry(1)])
+    store.swap("s", "r", 0, b"x")
+    assert (store.read("t", {"a": 0}, 9), store.head("t", "w"), store.names("t")) == (
+        [],
+        Head(),
+        [],
+    )
+
+
+def test_an_erased_position_is_never_used_again(store):
+    store.append("s", [entry(1), entry(2)])
+    store.erase("s", "a", [2])
+    assert store.ends("s", ["a"]) == {"a": 2}
+    store.append("s", [entry(3)])
+    assert [found.position for found in store.read("s", {"a": 0}, 9)] == [1, 3]
+
+
+def test_a_record_changes_only_from_the_revision_given(store):
+    assert store.get("s", "r") is None
+    assert not store.swap("s", "r", 1, b"early")
+    assert store.swap("s", "r", 0, b"")
+    assert not store.swap("s", "r", 0, b"again")
+    assert store.get("s", "r") == Record(1, b"")
+    assert store.swap("s", "r", 1, b"two")
+    assert store.get("s", "r", newer_than=1) == Record(2, b"two")
+    assert store.get("s", "r", newer_than=2) is None
+    assert store.names("s") == ["r"]
+    store.delete("s", "r")
+    assert (store.get("s", "r"), store.names("s")) == (None, [])
+
+
+def test_racing_resends_are_stored_once_and_in_order(location, store):
+    def resend(seed):
+        rng, done = np.random.default_rng(seed), 0
+        with contextlib.closing(open_store(location)) as own:
+            while done < 60:
+                first = max(1, done + rng.integers(-2, 3))
+                batch = [entry(int(n)) for n in range(first, min(first + 4, 61))]
+                done = own.append("s", batch)[-1] if batch else done
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(resend, range(4)))
+    assert [found.payload for found in store.read("s", {"a": 0}, 999)] == [
+        b"w%d" % n for n in range(1, 61)
+    ]
+
+
+def test_one_of_racing_swaps_wins(store):
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(lambda n: store.swap("s", "r", 0, bytes([n])), range(8))) == 1
+
+
+def test_a_newer_format_is_refused(location, store):
+    store.swap(SERVICE, "format", 1, b"2")
+    with pytest.raises(InvalidInput, match="format 2"):
+        open_store(location)
