@@ -15,7 +15,7 @@ from basiltamer.analysis.fit_verdicts import agreement, verdicts
 from basiltamer.analysis.ratings import Clock, Ratings, read_ratings
 from basiltamer.analysis.ratings_columns import Columns
 from basiltamer.analysis.ratings_numbers import Decimal
-from basiltamer.learning.crowd import correct, fit_crowd, posterior
+from basiltamer.learning.crowd import correct, deviations, fit_crowd
 from basiltamer.learning.estimate import Estimate, source_rows
 from basiltamer.learning.feedback import Feedback, Floats, Ints
 from basiltamer_client.sdk.errors import InvalidInput
@@ -125,12 +125,11 @@ class Fit:
     @cached_property
     def intervals(self) -> Floats:
         """(D, 2) the 95% interval of each of `items` or `weights`."""
-        _, factor = posterior(self.estimate)
         if self.items is None:
-            centres, spread = self.estimate.weights, np.linalg.norm(factor, axis=1)
+            centres, spread = self.estimate.weights, deviations(self.estimate)
         else:
             centres = np.array(list(self.items.values()))
-            spread = np.linalg.norm(factor[self._rated], axis=1)
+            spread = deviations(self.estimate, centred=True)[self._rated]
         return np.column_stack([centres - 1.96 * spread, centres + 1.96 * spread])
 
     @cached_property

@@ -95,7 +95,7 @@ class PosteriorLearner(_LinearLearner):
         return True
 
     def policy(self) -> Policy:
-        if self._factor is None or not self._factor.any():
+        if self._factor is None:
             return self._policy(self._rng.standard_normal((_SAMPLES, len(self._weights))))
         draws = self._rng.standard_normal((_SAMPLES, self._factor.shape[1]))
         return self._policy(self._weights + draws @ self._factor.T)

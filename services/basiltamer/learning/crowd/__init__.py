@@ -1,5 +1,9 @@
-"""The `crowd-basil` source model."""
+"""The `crowd-basil` source model. docs/source-model.md has its conventions and limits.
 
-from basiltamer.learning.crowd.fit import Corrected, correct, fit_crowd, posterior
+value = offset[s] + drift[s] + gain[s] * sum_k credit[s](k) * rows[k] @ weights + noise[s] * e
+"""
 
-__all__ = ["Corrected", "correct", "fit_crowd", "posterior"]
+from basiltamer.learning.crowd.fit import fit_crowd
+from basiltamer.learning.crowd.update import Corrected, correct, deviations, posterior
+
+__all__ = ["Corrected", "correct", "deviations", "fit_crowd", "posterior"]

@@ -1,83 +1,148 @@
-"""EM for value = offset[s] + gain[s] * rows[step] @ weights + noise[s] * e."""
+"""The EM loop."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from basiltamer.learning.credit import credit, instant
-from basiltamer.learning.estimate import Estimate, Terms
+from basiltamer.learning.crowd.belief import Belief, kept_levels, locate, newcomers
+from basiltamer.learning.crowd.design import Columns, Design, credited, dense
+from basiltamer.learning.crowd.panel import Panel
+from basiltamer.learning.crowd.pooling import TINY, summing
+from basiltamer.learning.crowd.prior import WeightPrior
+from basiltamer.learning.crowd.reaction import Timing, update_reactions
+from basiltamer.learning.crowd.report import report
+from basiltamer.learning.crowd.sweep import Fit, bounded, fit_weights, update_sources
+from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats
 
 
-class Corrected(NamedTuple):
-    """The terms of the replay loss `weight * (centred - gain * Q)^2`, and the (E,) credit."""
+class _Effort(NamedTuple):
+    """Attributes:
+    tolerance: EM ends when a sweep moves the weights by less, in posterior deviations.
+    work: about how many multiplications it may take, within the fewest and the most sweeps.
+    """
 
-    centred: Floats
-    gain: Floats
-    weight: Floats
-    credit: Floats
+    tolerance: float
+    work: float
+    fewest: int
+    most: int
+
+
+_COLD = _Effort(tolerance=0.02, work=4e10, fewest=10, most=80)
+_WARM = _Effort(tolerance=0.1, work=2e9, fewest=1, most=8)
+_WORK_PER_PRESS = 1000
+_LEAST_SEEN = 0.25
+"""An estimate that has seen a smaller share of the presses is not worth starting from."""
+_MOST_RECONSIDERED = 100_000
+"""Up to so many presses, nor is one that finds many trainers random: one may have captured it."""
+_FOLDS = 8
+_PRESSES_TO_FORGET = 200
+"""With this many presses per weight, no press has a say in its own prediction."""
+_SAME_REACTIONS = 1e-3
 
 
 def fit_crowd(feedback: Feedback, start: Estimate | None = None) -> Estimate:
-    """Fits the shared weights and each source's terms."""
-    rows = sparse.csr_array(feedback.rows[feedback.windows.on_screen], dtype=float)
-    who, size = feedback.press_sources, len(feedback.sources)
-    centre, scale = feedback.values.mean(), feedback.values.std() or 1.0
-    values = (feedback.values - centre) / scale
-    counts = np.bincount(who, minlength=size)
-    offset, gain, noise = np.zeros(size), np.ones(size), np.ones(size)
-    prior = np.eye(rows.shape[1]) * (rows.power(2).sum() / len(values) or 1.0)
-    for _ in range(10):
-        weighted = rows.T * (gain / noise)[who]
-        precision = prior + ((weighted * gain[who]) @ rows).toarray()
-        weights = np.linalg.solve(precision, weighted @ (values - offset[who]))
-        utility = rows @ weights
-        offset = np.bincount(who, values - gain[who] * utility, size) / (counts + 0.1)
-        information = np.bincount(who, utility**2, size) / noise + 4
-        gain = (np.bincount(who, utility * (values - offset[who]), size) / noise + 4) / information
-        residual = values - offset[who] - gain[who] * utility
-        noise = (np.bincount(who, residual**2, size) + 5) / (counts + 5)
-    reach = np.array([-1.96, 1.96])
-    columns = [
-        counts,
-        centre + scale * offset,
-        gain,
-        scale * np.sqrt(noise),
-        centre + scale * (offset[:, None] + reach * np.sqrt(noise / (counts + 0.1))[:, None]),
-        gain[:, None] + reach / np.sqrt(information)[:, None],
-        np.median(noise) / noise,
-        np.zeros(size),
-    ]
-    names, group = np.unique([s.circumstance for s in feedback.sources], return_inverse=True)
-    pooled = [np.array([c[group == g].mean(0) for g in range(len(names))]) for c in columns]
-    pooled[0] = np.bincount(group, counts).astype(int)
-    state = {"factor": scale * np.linalg.cholesky(np.linalg.inv(precision))}
-    terms = Terms(*columns), Terms(*pooled)
-    return Estimate(
-        list(feedback.sources), terms[0], names.tolist(), terms[1], scale * weights, 10, True, state
+    """Fits the shared weights and every source's terms, by variational EM.
+
+    Deterministic, and equivariant: a * values + b changes no action, for any a > 0.
+
+    Args:
+        start: an estimate from the first presses of this feedback. The work of such a refresh is
+            bounded, so a large one may end unconverged and leave the rest to the next.
+    """
+    panel = Panel.of(feedback)
+    timing = Timing(feedback.windows.take(panel.order.presses), panel.source)
+    columns = Columns.of(feedback.rows, feedback.windows.on_screen)
+    width = len(columns.scale)
+
+    def design_for(reactions: Floats) -> Design:
+        return Design.of(credited(feedback.rows, timing.windows, timing.credit(reactions)), columns)
+
+    mean: Floats
+    if start is not None and _is_worth_resuming(start, len(panel.values), width):
+        strangers = newcomers(start, [*panel.groups.names, None])
+        rows = np.append(locate(start, feedback.sources), strangers)
+        belief = bounded(panel, Belief.resume(start, rows, panel.unit), start.state["freedom"][0])
+        design, mean = design_for(belief.reactions), start.weights * columns.scale / panel.unit
+        level = (kept_levels(start, feedback, panel.order, rows) - panel.centre) / panel.unit
+        recentring = (design.mean - start.state["mean_row"] / columns.scale) @ mean
+        utility = design.rows @ mean + recentring
+        residuals, effort = panel.values - level - belief.gain[panel.source] * utility, _WARM
+    else:
+        belief, residuals = Belief.first(panel)
+        belief = bounded(panel, belief, 1)
+        design, mean, effort = design_for(belief.reactions), np.zeros(width), _COLD
+
+    cost = 1 + len(panel.values) * (_WORK_PER_PRESS + 2 * width**2 * columns.dense)
+    prior, credited_by = WeightPrior.of(design, columns), belief.reactions
+    for sweeps in range(1, int(np.clip(effort.work / cost, effort.fewest, effort.most)) + 1):
+        if np.abs(belief.reactions - credited_by).max() > _SAME_REACTIONS:
+            design, credited_by = design_for(belief.reactions), belief.reactions
+        fit = fit_weights(panel, prior, design, belief, residuals, mean)
+        belief, growth = update_sources(fit, prior)
+        # A cold start lets votes grow slowly, so that the crowd finds its own goal first.
+        belief = bounded(
+            panel, belief, fit.freedom if effort is _WARM else min(fit.freedom, 3.0 ** (sweeps - 1))
+        )
+        if timing.open.any():
+            utilities = _held_out_utilities(feedback, columns, timing, fit) * growth
+            errors = panel.values - fit.level[panel.block]
+            reactions = update_reactions(
+                panel, timing.predictions(utilities), errors, fit.precision
+            )
+            belief = replace(belief, reactions=reactions)
+        converged = (sweeps > 1 or effort is _WARM) and _movement(
+            fit, mean, belief
+        ) < effort.tolerance
+        residuals, mean = fit.residuals, fit.weights.mean * growth
+        if converged:
+            break
+    estimate = report(feedback, columns, timing, fit, belief, growth)
+    return replace(estimate, iterations=sweeps, converged=converged)
+
+
+def _is_worth_resuming(start: Estimate, presses: int, width: int) -> bool:
+    state, counts = start.state, start.source_terms.presses
+    if "signal" not in state or not state["varied"][0] or len(start.weights) != width:
+        return False
+    is_suspect = state["random_share"][0] > 0.45 and presses <= _MOST_RECONSIDERED
+    return bool(counts.sum() >= _LEAST_SEEN * presses and not is_suspect)
+
+
+def _movement(fit: Fit, before: Floats, belief: Belief) -> float:
+    """How far a sweep moved the utilities, in posterior deviations, and the sources' terms.
+
+    A mere change of the utilities' scale is left out: the gains make up for it.
+    """
+    panel, old = fit.panel, fit.belief
+    weight = fit.discounted * old.gain_square[panel.source]
+    earlier = fit.design.rows @ before
+    earlier *= weight @ (earlier * fit.utility) / max(weight @ earlier**2, TINY)
+    moved = weight @ (fit.utility - earlier) ** 2 / max(fit.freedom, 1)
+    changes = np.log(belief.noise * old.discount / (old.noise * belief.discount)) ** 2
+    changes += ((belief.reactions - old.reactions) ** 2).sum(1)
+    moved += (
+        0.1 * np.mean(np.log(belief.spreads / old.spreads) ** 2)
+        + (1 / belief.tails - 1 / old.tails) ** 2
     )
+    return float(np.sqrt(moved + panel.count @ changes / max(panel.count.sum(), 1)))
 
 
-def correct(estimate: Estimate, feedback: Feedback) -> Corrected:
-    """Each press's terms under the estimate."""
-    terms, new = estimate.source_terms, len(feedback.sources) - len(estimate.sources)
-    offset, gain, weight = (
-        np.append(column, np.full(max(new, 0), column.mean()))[feedback.press_sources]
-        for column in (terms.offset, terms.gain, terms.weight)
-    )
-    return Corrected(feedback.values - offset, gain, weight, credit(feedback.windows, instant))
+def _held_out_utilities(feedback: Feedback, columns: Columns, timing: Timing, fit: Fit) -> Floats:
+    """(E,) of each window entry, by weights with the pull of its own press taken out.
 
-
-def posterior(estimate: Estimate, fresh: Feedback | None = None) -> tuple[Floats, Floats]:
-    """The mean and a factor of the covariance of the weights, after the fresh presses."""
-    factor = estimate.state["factor"]
-    if fresh is None:
-        return estimate.weights, factor
-    centred, gain, weight, _ = correct(estimate, fresh)
-    root = np.sqrt(weight) / np.median(estimate.source_terms.noise)
-    rows = fresh.rows[fresh.windows.on_screen]
-    seen = (root * gain)[:, None] * (rows @ factor)
-    factor = factor @ np.linalg.cholesky(np.linalg.inv(np.eye(len(factor)) + seen.T @ seen))
-    surprise = root**2 * gain * (centred - gain * (rows @ estimate.weights))
-    return estimate.weights + factor @ (factor.T @ (rows.T @ surprise)), factor
+    That takes one Newton step for each of a few folds of the presses.
+    """
+    panel, steps = fit.panel, timing.windows.steps
+    if len(panel.values) > _PRESSES_TO_FORGET * fit.freedom:
+        weights = fit.weights.mean / columns.scale
+        precision = np.result_type(feedback.rows.dtype, np.float32)  # Spares a copy of the rows.
+        return np.asarray(feedback.rows @ weights.astype(precision), np.float64)[steps]
+    fold = panel.order.repeat % _FOLDS
+    kept = np.maximum(1 - fit.leverage / np.maximum(panel.count, 1), 0.1)
+    pulls = fit.discounted * fit.residuals * (fit.belief.gain / kept)[panel.source]
+    scores = dense(summing(fold, pulls, _FOLDS) @ fit.design.rows)
+    weights = fit.weights.mean[:, None] - fit.weights.covariance_times(scores.T)
+    utilities = feedback.rows @ (weights / columns.scale[:, None]) - fit.design.mean @ weights
+    return np.asarray(utilities[steps, fold[timing.press]])

@@ -1,0 +1,167 @@
+"""The presses in the order and the units that the fit works in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basiltamer.learning.crowd.pooling import Groups
+from basiltamer.learning.feedback import Feedback, Floats, Ints
+
+BLOCK = 8
+"""A source's offset holds still for this many presses."""
+
+_RESOLUTION = 2.0**-30
+"""Standardised values are rounded to this, so a change of scale leaves the very same numbers."""
+_MEDIAN_DIFFERENCE = 0.954
+"""Between two standard normal draws."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """N presses of S sources, sorted by source and then by time.
+
+    Attributes:
+        presses: (N,) where each stands in the feedback.
+        source, rank: (N,) who made it, and how many that source had made before.
+        counts: (S,) presses.
+        repeat: (N,) numbers the runs of one value by one source on one step, as of a held key.
+        share: (N,) one over the length of its run: a run counts as one press.
+    """
+
+    presses: Ints
+    source: Ints
+    rank: Ints
+    counts: Ints
+    repeat: Ints
+    share: Floats
+
+    @classmethod
+    def of(cls, feedback: Feedback, sources: int) -> "Order":
+        keys = feedback.press_sources.astype(np.min_scalar_type(sources))  # Short keys sort fast.
+        presses = np.argsort(keys, kind="stable")
+        counts = np.bincount(keys, minlength=sources)
+        source = np.repeat(np.arange(sources), counts)
+        rank = np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
+        values, steps = feedback.values[presses], feedback.windows.on_screen[presses]
+        fresh = rank == 0
+        fresh[1:] |= (values[1:] != values[:-1]) | (steps[1:] != steps[:-1])
+        repeat = np.cumsum(fresh) - 1
+        return cls(presses, source, rank, counts, repeat, 1 / np.bincount(repeat)[repeat])
+
+    @property
+    def follows(self) -> NDArray[np.bool_]:
+        """(N - 1,) whether the next press is by the same source, and no mere repeat."""
+        return (self.rank[1:] > 0) & (np.diff(self.repeat) > 0)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Sorted presses, standardised and cut into B blocks. S counts the newcomers of `Groups`.
+
+    Attributes:
+        values: (N,) (value - centre) / unit.
+        centre, unit: a typical value, and a typical source's standard deviation.
+        varied: whether any two values differ. If none do, the unit is arbitrary.
+        count: (S,) presses, a run of repeats counted once.
+        coarseness: (S,) the variance of rounding to the steps of a source's scale.
+        block: (N,) each press's block. Every source has a block, if only an empty one.
+        block_source: (B,).
+        blocks, first_block, last_block: (S,) how many a source has, and which.
+    """
+
+    groups: Groups
+    order: Order
+    values: Floats
+    centre: float
+    unit: float
+    varied: bool
+    count: Floats
+    coarseness: Floats
+    block: Ints
+    block_source: Ints
+    blocks: Ints
+    first_block: Ints
+    last_block: Ints
+
+    @classmethod
+    def of(cls, feedback: Feedback) -> "Panel":
+        groups = Groups.of(feedback.sources)
+        size = len(groups.trainer)
+        order = Order.of(feedback, size)
+        values = feedback.values[order.presses].astype(np.float64)
+        centre = middle(values)
+        follows = order.follows
+        unit = _unit(values - centre, follows)
+        values = np.round((values - centre) / (unit or 1.0) / _RESOLUTION) * _RESOLUTION
+        blocks = np.maximum(-(-order.counts // BLOCK), 1)
+        first_block = np.cumsum(blocks) - blocks
+        return cls(
+            groups,
+            order,
+            values,
+            centre,
+            unit or 1.0,
+            unit > 0,
+            np.bincount(order.source, order.share, size).astype(np.float64),
+            _coarseness(np.abs(np.diff(values))[follows], order.source[1:][follows], size),
+            first_block[order.source] + order.rank // BLOCK,
+            np.repeat(np.arange(size), blocks),
+            blocks,
+            first_block,
+            first_block + blocks - 1,
+        )
+
+    @property
+    def source(self) -> Ints:
+        """(N,) who made each press."""
+        return self.order.source
+
+    def by_source(self, per_press: Floats) -> Floats:
+        """(N,) summed to (S,)."""
+        return np.bincount(self.source, per_press, len(self.count)).astype(np.float64, copy=False)
+
+    def by_block(self, per_press: Floats) -> Floats:
+        """(N,) summed to (B, 1)."""
+        sums = np.bincount(self.block, per_press, len(self.block_source))
+        return sums.astype(np.float64, copy=False)[:, None]
+
+    def over_blocks(self, per_block: Floats) -> Floats:
+        """(B, ...) summed to (S, ...)."""
+        sums: Floats = np.add.reduceat(per_block, self.first_block)
+        return sums
+
+    def medians(self, per_press: Floats) -> Floats:
+        """(S,) each source's median; 0 without a press."""
+        counts = self.order.counts
+        first = np.cumsum(counts) - counts
+        ranked = np.append(per_press[np.lexsort((per_press, self.source))], 0.0)
+        medians = (ranked[first + (counts - 1) // 2] + ranked[first + counts // 2]) / 2
+        return np.where(counts > 0, medians, 0.0)
+
+
+def middle(values: Floats) -> float:
+    """The upper median; 0 of nothing."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0
+
+
+def _unit(deviations: Floats, follows: NDArray[np.bool_]) -> float:
+    """From differences within sources, which offsets do not touch; else from any; else 0."""
+    rounding = 1e-9 * middle(np.abs(deviations))
+    for differences in np.abs(np.diff(deviations))[follows], np.abs(deviations):
+        if unit := middle(differences[differences > rounding]):
+            return unit / _MEDIAN_DIFFERENCE
+    return 0.0
+
+
+def _coarseness(jumps: Floats, source: Ints, size: int) -> Floats:
+    """(S,) step^2 / 12 for sources that repeat values, where step is their least jump.
+
+    Without this floor under the noise, heavy tails would explain a trainer who mostly presses
+    one key as exact, with all its other presses outliers.
+    """
+    tied = jumps == 0
+    step = np.full(size, np.inf)
+    np.minimum.at(step, source, np.where(tied, np.inf, jumps))
+    step[np.isinf(step)] = 2.0
+    return np.where(np.bincount(source[tied], minlength=size) > 0, step**2 / 12, 0.0)

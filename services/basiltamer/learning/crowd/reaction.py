@@ -1,0 +1,112 @@
+"""Reaction times. A source's is a posterior over a family: no delay, or one of some gammas."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammainc
+
+from basiltamer.learning.credit import credit
+from basiltamer.learning.crowd.gains import KINDS, SIGNS, slope_posterior
+from basiltamer.learning.crowd.panel import Panel
+from basiltamer.learning.crowd.pooling import TINY, normalise, pool_choices, summing
+from basiltamer.learning.feedback import Floats, Ints, Windows
+
+_DELAYS = np.append(0.0, np.geomspace(0.1, 3.0, 15))
+"""The mean of each member of the family, in seconds."""
+_SHAPE = 5.0
+_TICK_SECONDS = 0.025
+_TICKS = 200
+_TOO_FAST_SECONDS = 0.1
+"""Nobody sees whole steps go by in less, so such presses come from a program: no delay."""
+_BRIEFEST_WINDOW = 3
+
+_REACHED = np.ones((_TICKS + 1, len(_DELAYS)))
+"""The family's cumulative distributions at each tick of age. The last tick is for ever."""
+_REACHED[:-1, 1:] = gammainc(
+    _SHAPE, np.arange(_TICKS)[:, None] * _TICK_SECONDS * _SHAPE / _DELAYS[1:]
+)
+
+_LOGS = np.log(_DELAYS[1:])
+PRIOR = np.append(0.4, 0.6 * normalise(-((_LOGS - np.log(0.8)) ** 2) / (2 * 0.7**2)))
+_LIKENESS = np.eye(len(_DELAYS))
+_LIKENESS[1:, 1:] = normalise(-((_LOGS[:, None] - _LOGS) ** 2) / (2 * 0.3**2))
+_LIKENESS = 0.96 * _LIKENESS + 0.04 * PRIOR
+
+
+class Timing:
+    """The windows of N presses (E entries), ready to be weighed under any reaction time."""
+
+    def __init__(self, windows: Windows, sources: Ints) -> None:
+        """`sources` is (N,): the row of `chances` that each press goes by."""
+        self.windows = windows
+        sizes = windows.sizes
+        self.press = np.repeat(np.arange(len(sizes)), sizes)
+        self._sources = sources
+        ticks = np.minimum(windows.ages / np.float32(_TICK_SECONDS) + 0.5, _TICKS).astype(np.int32)
+        span = windows.ages[np.maximum(windows.starts[1:] - 2, 0)]
+        programs = (sizes >= _BRIEFEST_WINDOW) & (span < _TOO_FAST_SECONDS)
+        if programs.any():
+            ticks[programs[self.press]] = _TICKS
+        self._ticks = ticks
+        self.open = ticks[windows.starts[:-1]] < _TICKS
+        """(N,) whether it is in question which step a press is about."""
+
+    def credit(self, chances: Floats) -> Floats:
+        """(E,) each entry's credit, given the (S, K) posteriors over the family."""
+        if not self.open.any():
+            shares = np.zeros(len(self._ticks))
+            shares[self.windows.starts[:-1]] = 1
+            return shares
+        sources = self._sources[self.press]
+        if len(sources) < len(chances) * _TICKS // len(_DELAYS):
+            reached = np.einsum("ek,ek->e", chances[sources], _REACHED[self._ticks])
+        else:
+            reached = (chances @ _REACHED.T).ravel()[sources * (_TICKS + 1) + self._ticks]
+        return np.maximum(credit(self.windows, lambda _: reached), 0)
+
+    def lags(self, chances: Floats) -> Floats:
+        """(N,) the expected age, at each press, of the step that it is about."""
+        if not self.open.any():
+            return np.zeros(len(self.open))
+        ages, starts = self.windows.ages.copy(), self.windows.starts
+        oldest, sizes = starts[1:] - 1, self.windows.sizes
+        # The oldest step's age is not kept. It is taken to have lasted as long as the next.
+        newer, newest = (np.where(sizes > n, ages[np.maximum(oldest - n, 0)], 0) for n in (1, 2))
+        ages[oldest] = 2 * newer - newest
+        return np.add.reduceat(self.credit(chances) * ages, starts[:-1])
+
+    def predictions(self, utility: Floats) -> Floats:
+        """(N, K) sum_k credit(k) * utility[k] under each member, from (E,) utilities.
+
+        Summed by parts, this is sum_k F(age k) * (utility[k] - utility[k + 1]): one sparse product.
+        """
+        starts = self.windows.starts
+        falls = utility - np.append(utility[1:], 0)
+        falls[starts[1:] - 1] = utility[starts[1:] - 1]
+        shape = len(starts) - 1, _TICKS + 1
+        return np.asarray(sparse.csr_array((falls, self._ticks, starts), shape=shape) @ _REACHED)
+
+
+def update_reactions(
+    panel: Panel, predictions: Floats, errors: Floats, precision: Floats
+) -> Floats:
+    """(S, K) each source's posterior over the family, with its offset and gain integrated out.
+
+    Args:
+        predictions: (N, K) by weights that have not seen that press, or the reaction time that
+            they were fitted with would always win. Overwritten.
+        errors: (N,) values less levels.
+        precision: (N,) of each press.
+    """
+    size = len(panel.count)
+    total = np.maximum(panel.by_source(precision), TINY)
+    centred = errors - (panel.by_source(precision * errors) / total)[panel.source]
+    shift = summing(panel.source, precision * centred, size) @ predictions
+    weigh = summing(panel.source, precision, size)
+    sums = weigh @ predictions
+    held = weigh @ np.square(predictions, out=predictions) - sums**2 / total[:, None]
+    evidence = slope_posterior(
+        shift[..., None], np.maximum(held, 0)[..., None], SIGNS, 0.4 * SIGNS**2
+    )[0]
+    return pool_choices(
+        panel.groups, np.logaddexp.reduce(evidence + np.log(KINDS), axis=2), PRIOR, _LIKENESS
+    )
