@@ -15,15 +15,13 @@ from basiltamer.analysis.fit_verdicts import agreement, verdicts
 from basiltamer.analysis.ratings import Clock, Ratings, read_ratings
 from basiltamer.analysis.ratings_columns import Columns
 from basiltamer.analysis.ratings_numbers import Decimal
-from basiltamer.learning.crowd import correct, deviations, fit_crowd
+from basiltamer.learning.crowd import Corrected, correct, deviations, fit_crowd
 from basiltamer.learning.estimate import Estimate, source_rows
 from basiltamer.learning.feedback import Feedback, Floats, Ints
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.tasks.catalog import load_task
 from basiltamer_client.tasks.core import greedy_scores
-
-MOST_ITEMS = 10_000
 
 
 def fit(
@@ -67,10 +65,6 @@ class Fit:
 
     @classmethod
     def of(cls, ratings: Ratings, origin: Path | None = None) -> "Fit":
-        if len(ratings.item_names) > MOST_ITEMS:
-            raise InvalidInput(
-                f"{len(ratings.item_names):,} items are more than the {MOST_ITEMS:,} allowed"
-            )
         feedback = ratings.feedback()
         return cls(ratings, feedback, fit_crowd(feedback), origin)
 
@@ -99,9 +93,13 @@ class Fit:
 
     @cached_property
     def typical_offset(self) -> float:
-        """The mean offset. Adding it to a utility gives what a typical trainer would press."""
+        """Added to a utility, it gives what a typical trainer would press.
+
+        Such a trainer has gain 1, and gives the average step what the sources give it on average.
+        """
         terms = self.estimate.source_terms
-        return float(terms.offset[terms.presses > 0].mean())
+        offsets = terms.offset + (terms.gain - 1) * self.utilities.mean()
+        return float(offsets[terms.presses > 0].mean())
 
     @property
     def weights(self) -> list[float] | None:
@@ -142,8 +140,11 @@ class Fit:
         """(N,) the model's value of the steps that each press is about."""
         windows = self.feedback.windows
         steps = (self.feedback.rows @ self.estimate.weights)[windows.steps]
-        shares = correct(self.estimate, self.feedback).credit
-        return np.add.reduceat(shares * steps, windows.starts[:-1])
+        return np.add.reduceat(self._terms.credit * steps, windows.starts[:-1])
+
+    @cached_property
+    def _terms(self) -> Corrected:
+        return correct(self.estimate, self.feedback)
 
     @property
     def notes(self) -> list[str]:
@@ -168,10 +169,10 @@ class Fit:
     def corrected(self) -> pl.DataFrame:
         """The table's rows, with four more columns that are null where a row has no rating.
 
-        `corrected` is the value with its source's offset replaced by the typical one, and mirrored
-        if the source is upside down. It is not divided by `gain`, which would blow up the noise of
-        a source with a small one: `weight` says how much it counts. `fitted` is what the model
-        expects of a typical trainer.
+        `corrected` is the value, shifted so that all sources give the average step the same, and
+        mirrored if the source is upside down. It is not divided by `gain`, which would blow up the
+        noise of a source with a small one. `weight` is how much the rating counts, and `fitted` is
+        what the model expects of a typical trainer.
         """
         ratings = self.ratings
         trainers, circumstances = zip(*ratings.sources, strict=True)
@@ -185,12 +186,13 @@ class Fit:
             table.append(pl.Series("time", ratings.times))
         table.append(pl.Series("value", ratings.values, nan_to_null=True))
 
-        terms = correct(self.estimate, self.feedback)
+        terms, average = self._terms, self.utilities.mean()
         sides = np.array([-1 if s["verdict"] == "upside down" else 1 for s in self.sources])
+        above_average = sides[self.feedback.press_sources] * (terms.centred - terms.gain * average)
         added = {
-            "corrected": self.typical_offset + sides[self.feedback.press_sources] * terms.centred,
+            "corrected": self.typical_offset + average + above_average,
             "gain": terms.gain,
-            "weight": terms.weight,
+            "weight": terms.weight * terms.gain**2,
             "fitted": self.typical_offset + self.utilities,
         }
         rows = ratings.press_rows()

@@ -103,7 +103,11 @@ def _term_columns(fit: Fit, names: list[str]) -> dict[str, Callable[[Any], str]]
     points = _points(fit)
 
     def uncertain(term: str, show: Callable[[float], str]) -> Callable[[Any], str]:
-        return lambda row: f"{show(row[term])}±{show(np.ptp(row[f'{term}_interval']) / 2)}"
+        def cell(row: Any) -> str:
+            reach = max(abs(end - row[term]) for end in row[f"{term}_interval"])
+            return f"{show(row[term])}±{show(reach)}"
+
+        return cell
 
     columns: dict[str, Callable[[Any], str]] = {key: itemgetter(key) for key in names}
     columns |= {
