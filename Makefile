@@ -21,8 +21,12 @@ proto: .venv/installed-dev
 		--python_out=proto --grpc_python_out=proto --mypy_out=quiet:proto \
 		--mypy_grpc_out=quiet:proto proto/basiltamer_proto/v1/*.proto
 
-# The tests run against a real Redis.
-programs:
+# The tests run against a real Redis and a real Chromium.
+programs: .venv/installed-dev
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
+		{ [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
+		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || \
+		$(BIN)/playwright install --with-deps chromium
 	@command -v redis-server >/dev/null || { \
 		if command -v apt-get; then $(SUDO) apt-get update && $(SUDO) apt-get install -y redis-server; \
 		elif command -v dnf; then $(SUDO) dnf install -y redis; \

@@ -1,18 +1,46 @@
 """What all roles of one service are told."""
 
+import re
 import socket
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
 from basiltamer.study import Study
 from basiltamer_client.sdk.channel import is_loopback
 from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.web.links import Links
 
 
 @dataclass(frozen=True)
 class TlsFiles:
     certificate: Path
     key: Path
+
+    def context(self) -> ssl.SSLContext:
+        for file in (self.certificate, self.key):
+            if not file.is_file():
+                raise InvalidInput(f"there is no file at {file}")
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        try:
+            context.load_cert_chain(self.certificate, self.key, password="")
+        except ssl.SSLError as error:
+            raise InvalidInput(
+                f"{self.certificate} and {self.key} must be a PEM certificate chain and its own "
+                f"key, with no passphrase ({error.reason or error.strerror})"
+            ) from None
+        return context
+
+
+@dataclass(frozen=True)
+class WebPlan:
+    links: Links
+    port: int
+    most_runs: int
+    api_address: str
+    api_trust: Path | None
+    token: str
+    """A gateway's."""
 
 
 @dataclass(frozen=True)
@@ -21,11 +49,28 @@ class Deployment:
     store: str
     host: str
     port: int
+    web: WebPlan
     tls: TlsFiles | None = None
     metrics_host: str = "127.0.0.1"
+    inner_address: str = ""
+    """On loopback and without TLS: where the api also listens for a web role beside it."""
 
     def listen_address(self, port: int) -> str:
-        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
+        return address_of(self.host, port)
+
+
+def address_of(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def is_wildcard(host: str) -> bool:
+    return host in ("0.0.0.0", "::", "")
+
+
+def check_public_url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#@\s]+/?", url):
+        raise InvalidInput(f"--public-url is like https://example.org, with no path, not {url!r}")
+    return url.rstrip("/")
 
 
 def check_exposure(host: str, tls: TlsFiles | None, behind_proxy: bool) -> None:

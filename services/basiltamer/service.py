@@ -2,7 +2,10 @@
 
 import contextlib
 import hashlib
+import secrets
+import socket
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,13 +13,25 @@ from pathlib import Path
 from typing import Any
 
 from basiltamer.api.tokens import Grant, Tokens
-from basiltamer.defaults import STORE, TOKEN_FILE_NAME
-from basiltamer.deployment import Deployment, TlsFiles, free_ports
-from basiltamer.store.opening import is_url, open_store
+from basiltamer.defaults import STORE, TOKEN_FILE_NAME, WEB_RUNS
+from basiltamer.deployment import (
+    Deployment,
+    TlsFiles,
+    WebPlan,
+    address_of,
+    check_public_url,
+    free_ports,
+    is_wildcard,
+)
+from basiltamer.store.opening import SERVICE, first_written, is_url, open_store
 from basiltamer.study import register
 from basiltamer.study_file import StudyFile
 from basiltamer.supervisor import ROLES
 from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.web.links import Links
+
+_DASHBOARD_LINK_SECONDS = 24 * 3600
+"""The link is printed, and so may be kept in a log. The token in the file does not expire."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,13 @@ class ServiceOptions:
     metrics_port: int = 0
     """The first role's. The others follow it."""
     admin_token_file: Path | None = None
+    web_port: int | None = None
+    """By default the one after `port`."""
+    web_runs: int = WEB_RUNS
+    public_url: str = ""
+    api_address: str = ""
+    """For a web role with no api beside it. By default `port` on `host`."""
+    api_trust: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +63,7 @@ class Service:
     """Of each role that is to run."""
     admin_token: str
     admin_token_file: Path
+    dashboard_url: str
 
     @property
     def address(self) -> str:
@@ -48,11 +71,25 @@ class Service:
 
     def announcement(self) -> dict[str, Any]:
         host = self.deployment.metrics_host
-        return {
+        announcement = {
             "address": self.address if "api" in self.metrics_ports else None,
             "admin_token_file": str(self.admin_token_file),
             "studies": [study.name for study in self.deployment.studies],
             "metrics": {r: f"http://{host}:{p}/metrics" for r, p in self.metrics_ports.items()},
+        }
+        return announcement | self.links() if "web" in self.metrics_ports else announcement
+
+    def links(self) -> dict[str, Any]:
+        """`join_url` is the first study's."""
+        join, studies = self.deployment.web.links.join, self.deployment.studies
+        return {
+            "join_url": join(studies[0].name),
+            "join_urls": {study.name: join(study.name) for study in studies},
+            "circumstance_urls": {
+                study.name: {name: join(study.name, name) for name in study.file.circumstances}
+                for study in studies
+            },
+            "dashboard_url": self.dashboard_url,
         }
 
 
@@ -62,21 +99,55 @@ def prepare(files: Sequence[StudyFile], options: ServiceOptions) -> Service:
         raise InvalidInput(f"two study files have the name {name}")
     with contextlib.closing(open_store(options.store)) as store:
         studies = [register(store, file) for file in files]
-        token = Tokens(store).issue(Grant("admin"))
+        tokens = Tokens(store)
+        secret = first_written(store, SERVICE, "web-key", secrets.token_bytes(32))
+    token = tokens.issue(Grant("admin"))
     token_file = (options.admin_token_file or _token_file(options.store, token)).absolute()
     _write_privately(token_file, token)
-    spare = iter(free_ports(options.host, len(options.roles) + 1))
+    spare = iter(free_ports(options.host, len(options.roles) + 3))
+    port, web_port = options.port or next(spare), options.web_port
+    if web_port is None and options.port:
+        web_port = port + 1
+    web_port = web_port or next(spare)
+    side_by_side = {"api", "web"} <= set(options.roles)
+    inner_address = f"127.0.0.1:{next(spare)}" if side_by_side else ""
+    web = WebPlan(
+        Links(_public_url(options, web_port), secret),
+        web_port,
+        options.web_runs,
+        options.api_address or inner_address or _api_address(options),
+        options.api_trust if options.api_address or not side_by_side else None,
+        tokens.issue(Grant("gateway")),
+    )
     deployment = Deployment(
         studies,
         options.store,
         options.host,
-        options.port or next(spare),
+        port,
+        web,
         options.tls,
         options.metrics_host,
+        inner_address,
     )
     first = options.metrics_port
     ports = {role: first + n if first else next(spare) for n, role in enumerate(options.roles)}
-    return Service(deployment, ports, token, token_file)
+    passing = tokens.issue(Grant("admin", expires_at=int(time.time()) + _DASHBOARD_LINK_SECONDS))
+    return Service(deployment, ports, token, token_file, web.links.dashboard(passing))
+
+
+def _public_url(options: ServiceOptions, web_port: int) -> str:
+    if options.public_url:
+        return check_public_url(options.public_url)
+    host = socket.gethostname() if is_wildcard(options.host) else options.host
+    return f"{'https' if options.tls else 'http'}://{address_of(host, web_port)}"
+
+
+def _api_address(options: ServiceOptions) -> str:
+    if "web" in options.roles and not options.port:
+        raise InvalidInput(
+            "a web role with no api beside it needs the api's --api-address or --port"
+        )
+    return address_of("127.0.0.1" if is_wildcard(options.host) else options.host, options.port)
 
 
 def _token_file(store: str, token: str) -> Path:

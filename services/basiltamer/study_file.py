@@ -1,13 +1,23 @@
 """A study file."""
 
 import re
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
 
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.shape import LARGEST
+from basiltamer_client.web.page import Page
 
 MOST_NAME_CHARACTERS = 100
 _MOST_WEIGHTS = 4096
@@ -39,6 +49,9 @@ class OwnTask(Table):
 class Circumstance(Table):
     name: Name = "the agent"
     """What its trainers see the agent called."""
+    picture: str = "robot"
+    """One of the web role's own, a file's path from the study file, or empty for none."""
+    instructions: str = Field("", max_length=10_000)
 
 
 class StudyFile(Table):
@@ -50,6 +63,25 @@ class StudyFile(Table):
     circumstances: dict[Name, Circumstance] = Field(
         {"default": Circumstance()}, min_length=1, max_length=100
     )
+    page: Page = Page()
+
+    def located(self, folder: Path) -> Self:
+        """With its pictures' paths, which are written from the file's folder, made absolute."""
+        circumstances = {
+            name: one.model_copy(update={"picture": str(folder.absolute() / one.picture)})
+            if Path(one.picture).suffix
+            else one
+            for name, one in self.circumstances.items()
+        }
+        return self.model_copy(update={"circumstances": circumstances})
+
+    @model_validator(mode="after")
+    def _buttons_fit(self) -> Self:
+        low, high = self.scale
+        for label, value in (self.page.buttons or {}).items():
+            if not low <= value <= high:
+                raise ValueError(f"the button {label!r} is off the scale of {low:g} to {high:g}")
+        return self
 
     @field_validator("name")
     @classmethod

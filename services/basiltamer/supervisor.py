@@ -23,6 +23,7 @@ ROLES = {
     "learner": "basiltamer.workers.learner:run",
     "estimator": "basiltamer.workers.estimator:run",
     "evaluator": "basiltamer.workers.evaluator:run",
+    "web": "basiltamer.web_role:run",
 }
 _GRACE_SECONDS = 3.0
 _LONGEST_PAUSE_SECONDS = 10.0

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import copy
 from collections.abc import AsyncIterator, Callable
 from typing import Any, Self, TypeVar
 
@@ -17,6 +18,7 @@ from basiltamer_client.sdk.outbox import (
 )
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.learner_pb2_grpc import LearnerStub
+from basiltamer_proto.v1.runs_pb2_grpc import RunsStub
 from basiltamer_proto.v1.studies_pb2_grpc import StudiesStub
 
 Request = TypeVar("Request")
@@ -114,7 +116,7 @@ class AsyncLesson(ServedLesson):
 
 
 class AsyncClient:
-    """Takes the arguments of `Client`. Unary calls go through `call` and the two stubs."""
+    """Takes the arguments of `Client`. Unary calls go through `call` and the stubs."""
 
     def __init__(
         self,
@@ -129,6 +131,13 @@ class AsyncClient:
         self.metadata = bearer(token)
         self._channel: grpc.aio.Channel = open_channel(grpc.aio, address, tls)
         self.learner, self.studies = LearnerStub(self._channel), StudiesStub(self._channel)
+        self.runs = RunsStub(self._channel)
+
+    def with_token(self, token: str) -> Self:
+        """A client with other rights on the same connection, which this one closes."""
+        other = copy.copy(self)
+        other.metadata = bearer(token)
+        return other
 
     async def call(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request

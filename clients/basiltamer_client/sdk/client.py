@@ -16,9 +16,11 @@ from basiltamer_client.sdk.channel import Tls, bearer, open_channel, pauses, tra
 from basiltamer_client.sdk.errors import Unreachable
 from basiltamer_client.sdk.outbox import LessonOptions
 from basiltamer_client.sdk.policy import Policy
+from basiltamer_client.sdk.shared_run import SharedRun
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1 import studies_pb2
 from basiltamer_proto.v1.learner_pb2_grpc import LearnerStub
+from basiltamer_proto.v1.runs_pb2_grpc import RunsStub
 from basiltamer_proto.v1.studies_pb2_grpc import StudiesStub
 
 Request = TypeVar("Request")
@@ -50,7 +52,7 @@ class Client:
         self._channel: grpc.Channel = open_channel(grpc, address, tls)
         self._learner: LearnerStub = LearnerStub(self._channel)
         self._studies: StudiesStub = StudiesStub(self._channel)
-        self._lessons: weakref.WeakSet[BlockingLesson] = weakref.WeakSet()
+        self._lessons: weakref.WeakSet[BlockingLesson | SharedRun] = weakref.WeakSet()
 
     def lesson(
         self, study: str, trainer: str = "", circumstance: str = "", **options: Any
@@ -66,6 +68,18 @@ class Client:
         )
         self._lessons.add(lesson)
         return lesson
+
+    def share(self, study: str, run: str = "", *, seed: int | None = None) -> SharedRun:
+        """Shares your program's run with people in browsers. Needs the admin token.
+
+        Args:
+            run: a name, where a study has several at once. Each has its own `join_url`.
+            seed: of exploration.
+        """
+        feed = functools.partial(RunsStub(self._channel).Feed, metadata=self._metadata)
+        shared = SharedRun(self.study(study), run, feed, self.address, self._timeout, seed)
+        self._lessons.add(shared)
+        return shared
 
     def studies(self) -> list[str]:
         return list(self._call(self._studies.ListStudies, studies_pb2.ListStudiesRequest()).studies)

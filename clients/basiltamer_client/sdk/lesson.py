@@ -1,7 +1,6 @@
 """What one source saw of one run and what it pressed, on one clock."""
 
 import math
-import operator
 import threading
 import time
 from collections import defaultdict, deque
@@ -9,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from basiltamer_client.sdk.actor import Actor, check_step_size
 from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.sdk.policy import Explorer, Origin, Policy, check_mask
+from basiltamer_client.sdk.policy import Origin, Policy
 from basiltamer_client.sdk.segment import MOST_BYTES, Segment
 from basiltamer_client.sdk.shape import LARGEST, Features, Shape
 
@@ -42,7 +41,7 @@ def stopwatch() -> Callable[[], float]:
     return lambda: time.perf_counter() - start
 
 
-class Lesson:
+class Lesson(Actor):
     """Records steps and presses. One thread may act while others press.
 
     Args:
@@ -59,11 +58,9 @@ class Lesson:
         scale: Scale | None = None,
         lateness: float = 0.0,
     ) -> None:
-        self.shape, self.scale, self.clock = shape, scale or Scale(), clock
-        self.steps = self.presses = 0
+        super().__init__(shape, rng)
+        self.scale, self.clock, self.presses = scale or Scale(), clock, 0
         self._sink, self._lateness = sink, lateness
-        self._explorer = Explorer(rng)
-        self._pinned: Policy | None = None
         self._lock = threading.Lock()
         self._sealed: deque[Segment] = deque()
         self._draft: defaultdict[str, list[Any]] = defaultdict(list)
@@ -71,48 +68,6 @@ class Lesson:
         self._latest = -math.inf
         self._latest_press = 0.0
         self._ended_after = 0
-
-    @property
-    def policy(self) -> Policy:
-        """The policy that `act` uses: the newest, unless one is pinned."""
-        return self._pinned or self._sink.policy
-
-    def pin(self, policy: Policy | None) -> None:
-        """Acts on this policy from now on, or with None on the newest again."""
-        self._pinned = policy
-
-    def act(
-        self, features: ArrayLike, *, mask: ArrayLike | None = None, explore: bool = True
-    ) -> int:
-        """Chooses an action, or the row of a candidate, and records the step.
-
-        Args:
-            mask: true for each action that may be taken.
-            explore: with False, always the action that the policy values most.
-        """
-        rows, policy = self.shape.check(features), self.policy
-        allowed = check_mask(mask, self.shape.actions or len(rows))
-        if explore:
-            action, origin = self._explorer.choose(policy, rows, allowed)
-        else:
-            action, origin = policy.greedy(rows, allowed), Origin.GREEDY
-        self._add_step(rows, action, origin, policy.version)
-        return action
-
-    def record(
-        self,
-        features: ArrayLike,
-        action: int,
-        *,
-        origin: Origin = Origin.SCRIPTED,
-        policy_version: int = 0,
-    ) -> None:
-        """Records a step whose action was chosen elsewhere."""
-        rows = self.shape.check(features)
-        choices = self.shape.actions or len(rows)
-        if not 0 <= operator.index(action) < choices:
-            raise InvalidInput(f"the action must be from 0 to {choices - 1}, not {action}")
-        self._add_step(rows, int(action), origin, policy_version)
 
     def press(self, value: float, *, at: float | None = None) -> None:
         """Records feedback and returns at once. `at` is its time on the lesson's clock."""
@@ -131,17 +86,6 @@ class Lesson:
             self.presses += 1
             self._add(0, press_times=self._latest_press, press_values=float(value))
         self._sink.notify(True)
-
-    def reward(self, value: float) -> None:
-        """Adds to the environment's reward for the last step."""
-        if not abs(value) <= LARGEST:
-            raise InvalidInput(f"a reward must be finite and within ±{LARGEST:g}, not {value}")
-        if not self.steps:
-            raise InvalidInput("a reward needs a step: call act or record first")
-        if value:
-            with self._lock:
-                self._add(0, reward_steps=self.steps - 1, rewards=float(value))
-            self._sink.notify(False)
 
     def end_episode(self, *, truncated: bool = False) -> None:
         """Marks the last step as its episode's end; truncated if a limit cut the episode short."""
@@ -164,12 +108,14 @@ class Lesson:
                 self._seal()
             return self._sealed.popleft() if self._sealed else None
 
+    def _newest_policy(self) -> Policy:
+        return self._sink.policy
+
     def _add_step(self, rows: Features, action: int, origin: Origin, version: int) -> None:
         row = rows if self.shape.actions else rows[action].copy()
         keep_rejected = self.policy.wants_candidates and not self.shape.actions
         size = rows.nbytes if keep_rejected else row.nbytes
-        if size > MOST_BYTES // 2:
-            raise InvalidInput(f"a step may hold {MOST_BYTES // 2} bytes of features, not {size}")
+        check_step_size(size)
         with self._lock:
             # Strictly later than all before it, so that a press keeps the step that it followed.
             self._latest = max(self.clock(), math.nextafter(self._latest, math.inf))
@@ -187,6 +133,11 @@ class Lesson:
                 origins=origin,
             )
         self._sink.notify(bool(self._sealed))
+
+    def _add_reward(self, value: float) -> None:
+        with self._lock:
+            self._add(0, reward_steps=self.steps - 1, rewards=value)
+        self._sink.notify(False)
 
     def _add(self, size: int, **entries: Any) -> None:
         for column, entry in entries.items():

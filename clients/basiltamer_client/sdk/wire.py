@@ -1,17 +1,26 @@
 """Policies and segments as protocol messages, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Activation, Layer, Policy
 from basiltamer_client.sdk.segment import COLUMNS, Segment
-from basiltamer_client.sdk.shape import Shape
+from basiltamer_client.sdk.shape import Features, Shape
 from basiltamer_proto.v1 import learner_pb2 as pb
 
 
 def read_shape(study: pb.Study) -> Shape:
     return Shape(study.features, study.actions or None)
+
+
+def read_rows(features: Sequence[float], shape: Shape) -> Features:
+    """One step's features, from one row or from one candidate's row after another."""
+    numbers = np.asarray(features, np.float32)
+    if len(numbers) % shape.features:
+        raise InvalidInput(f"{len(numbers)} features are not rows of width {shape.features}")
+    return shape.check(numbers if shape.actions else numbers.reshape(-1, shape.features))
 
 
 def write_segment(segment: Segment, sequence: int) -> pb.Segment:

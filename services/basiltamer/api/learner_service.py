@@ -10,7 +10,7 @@ from basiltamer.api.gate import Gate, endpoint
 from basiltamer.api.teaching import Teaching
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Explorer, Origin, check_mask
-from basiltamer_client.sdk.wire import read_policy
+from basiltamer_client.sdk.wire import read_policy, read_rows
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Progress, Scores, StoredEstimate
 
@@ -42,10 +42,7 @@ class LearnerService(Gate):
     async def Act(self, request: pb.ActRequest, context: Any) -> pb.ActResponse:
         hosted = self._study(self._grant(context), request.study)
         shape, policy = hosted.study.shape, read_policy(hosted.agent(request.agent).policy)
-        numbers = np.asarray(request.features, np.float32)
-        if len(numbers) % shape.features:
-            raise InvalidInput(f"{len(numbers)} features are not rows of width {shape.features}")
-        rows = shape.check(numbers if shape.actions else numbers.reshape(-1, shape.features))
+        rows = read_rows(request.features, shape)
         mask = check_mask(list(request.mask) or None, shape.actions or len(rows))
         if request.greedy:
             action, origin = policy.greedy(rows, mask), Origin.GREEDY

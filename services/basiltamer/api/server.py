@@ -11,15 +11,17 @@ from grpc_reflection.v1alpha import reflection
 
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.learner_service import LearnerService
+from basiltamer.api.runs_service import RunsService
 from basiltamer.api.studies_service import StudiesService
 from basiltamer.api.tokens import Tokens
 from basiltamer.deployment import Deployment
 from basiltamer.store.opening import open_store
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_proto.v1.learner_pb2_grpc import add_LearnerServicer_to_server
+from basiltamer_proto.v1.runs_pb2_grpc import add_RunsServicer_to_server
 from basiltamer_proto.v1.studies_pb2_grpc import add_StudiesServicer_to_server
 
-_SERVICES = ["basiltamer.v1.Learner", "basiltamer.v1.Studies"]
+_SERVICES = ["basiltamer.v1.Learner", "basiltamer.v1.Runs", "basiltamer.v1.Studies"]
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # Or a second service would share the port in silence.
     "grpc.http2.min_ping_interval_without_data_ms": 2000,
@@ -40,6 +42,8 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
     server = grpc.aio.server(options=list(_OPTIONS.items()))
     add_LearnerServicer_to_server(LearnerService(tokens, studies), server)  # type: ignore[arg-type]
     add_StudiesServicer_to_server(StudiesService(tokens, studies), server)  # type: ignore[arg-type]
+    runs = RunsService(tokens, studies, deployment.web.links)
+    add_RunsServicer_to_server(runs, server)  # type: ignore[arg-type]
     checks = health.aio.HealthServicer()
     for name in _SERVICES:
         await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
@@ -68,5 +72,7 @@ def _listen(server: grpc.aio.Server, deployment: Deployment) -> None:
             server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
         else:
             server.add_insecure_port(address)
+        if deployment.inner_address:
+            server.add_insecure_port(deployment.inner_address)
     except RuntimeError:
         raise InvalidInput(f"cannot listen on {address}: is the port in use?") from None

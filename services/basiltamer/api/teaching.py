@@ -43,6 +43,12 @@ def check_circumstance(circumstance: str, study: Study) -> str:
     return circumstance
 
 
+def check_fingerprint(fingerprint: str, study: Study) -> None:
+    if fingerprint not in ("", study.description.fingerprint):
+        reason = "the fingerprint is not the study's: its task, options or encoder differ"
+        raise Refused(reason, "FAILED_PRECONDITION")
+
+
 def lesson_key(lesson: pb.OpenLesson) -> str:
     """Covers the source, so that nobody can write into another's lesson by using its id."""
     parts = [lesson.agent, lesson.trainer, lesson.circumstance, lesson.lesson, lesson.turn_based]
@@ -58,9 +64,7 @@ def _admit(asked: pb.OpenLesson, grant: Grant, hosted: HostedStudy) -> pb.OpenLe
         raise denied(f"this token can only teach under the circumstance {grant.circumstance!r}")
     if not 8 <= len(asked.lesson) <= MOST_NAME_CHARACTERS or len(asked.run) > MOST_NAME_CHARACTERS:
         raise InvalidInput("a lesson's id needs 8 to 100 characters, and a run's name at most 100")
-    if asked.fingerprint not in ("", hosted.study.description.fingerprint):
-        reason = "the fingerprint is not the study's: its task, options or encoder differ"
-        raise Refused(reason, "FAILED_PRECONDITION")
+    check_fingerprint(asked.fingerprint, hosted.study)
     return pb.OpenLesson(
         study=asked.study,
         agent=hosted.agent(asked.agent).name,

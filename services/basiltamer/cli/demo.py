@@ -57,6 +57,9 @@ def demo(
             played = served_task(study.description)
             oracles = make_crowd(plan.crowd(setting), task, played, seed)
             output.stderr.print(f"{len(oracles)} simulated trainers teach it at {service.address}.")
+            links = {key: service.links()[key] for key in ("dashboard_url", "join_url")}
+            output.stderr.print(f"Watch them: {links['dashboard_url']}", soft_wrap=True)
+            output.stderr.print(f"Join them:  {links['join_url']}", soft_wrap=True)
             tally = crowds.teach_with_progress(
                 client,
                 study.description,
@@ -77,5 +80,5 @@ def demo(
     console.print(f"Score: {score:.1f}. The oracles' own play scores {oracle_score:.1f}.")
     if as_json:
         result = {"presses_stored": stored, "score": score, "oracle_score": oracle_score}
-        names = {"study": study.name, "seed": seed, "sources": sources}
+        names = {"study": study.name, "seed": seed, "sources": sources, **links}
         output.emit_json(tally._asdict() | result | names)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from basiltamer import defaults
-from basiltamer.cli.options import Json
+from basiltamer.cli.options import Json, Trust
 
 
 def serve(
@@ -20,12 +20,25 @@ def serve(
         int, Option(min=0, max=65534, help="gRPC's. 0 picks free ports.")
     ] = defaults.PORT,
     role: Annotated[
-        list[str] | None, Option(help="Run only this: api, learner, estimator or evaluator.")
+        list[str] | None, Option(help="Run only this: api, learner, estimator, evaluator or web.")
     ] = None,
     host: Annotated[str, Option(help="Where to listen. Beyond loopback needs TLS.")] = "127.0.0.1",
     tls_cert: Annotated[Path | None, Option(help="A PEM certificate chain.")] = None,
     tls_key: Annotated[Path | None, Option(help="Its private key.")] = None,
     behind_proxy: Annotated[bool, Option("--behind-proxy", help="A proxy ends TLS.")] = False,
+    web_port: Annotated[
+        int | None, Option(min=0, max=65535, help="The pages'. By default the one after gRPC's.")
+    ] = None,
+    public_url: Annotated[
+        str, Option(help="Where browsers reach the pages, for links.", show_default=False)
+    ] = "",
+    web_runs: Annotated[
+        int, Option(min=1, help="How many runs one web role moves at once. Others queue.")
+    ] = defaults.WEB_RUNS,
+    api_address: Annotated[
+        str, Option(help="The api's HOST:PORT, for a web role on its own.", show_default=False)
+    ] = "",
+    trust: Trust = None,
     metrics_host: Annotated[str, Option(help="Where to offer metrics.")] = "127.0.0.1",
     metrics_port: Annotated[
         int,
@@ -51,11 +64,26 @@ def serve(
     if bool(tls_cert) != bool(tls_key):
         raise InvalidInput("--tls-cert and --tls-key go together")
     tls = TlsFiles(tls_cert, tls_key) if tls_cert and tls_key else None
+    if tls:
+        tls.context()
     check_exposure(host, tls, behind_proxy)
     options = ServiceOptions(
-        store, roles, host, port, tls, metrics_host, metrics_port, admin_token_file
+        store=store,
+        roles=roles,
+        host=host,
+        port=port,
+        tls=tls,
+        metrics_host=metrics_host,
+        metrics_port=metrics_port,
+        admin_token_file=admin_token_file,
+        web_port=web_port,
+        web_runs=web_runs,
+        public_url=public_url,
+        api_address=api_address,
+        api_trust=trust,
     )
-    service = prepare([read_settings(path, StudyFile) for path in studies], options)
+    files = [read_settings(path, StudyFile).located(path.parent) for path in studies]
+    service = prepare(files, options)
     announcement = service.announcement()
     if len(roles) == 1:
         [(only, metrics_at)] = service.metrics_ports.items()
@@ -76,10 +104,13 @@ def _announce(announcement: dict[str, Any], as_json: bool) -> None:
     if as_json:
         emit_json(announcement)
         return
+    joins = announcement.get("join_urls", {})
     lines = {
+        **{"join" if len(joins) == 1 else f"join {name}": url for name, url in joins.items()},
+        "dashboard": announcement.get("dashboard_url"),
         "address": announcement["address"],
         "admin token file": announcement["admin_token_file"],
         **{f"{role} metrics": url for role, url in announcement["metrics"].items()},
     }
     print(f"Serving {', '.join(announcement['studies'])}. Ctrl-C stops.")
-    print("\n".join(f"  {name:19}{value}" for name, value in lines.items() if value), flush=True)
+    print("\n".join(f"  {name:18} {value}" for name, value in lines.items() if value), flush=True)

@@ -1,0 +1,213 @@
+"""A run that your program moves, and that people rate in their browsers."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import grpc
+import numpy as np
+from numpy.typing import ArrayLike
+
+from basiltamer_client.sdk import wire
+from basiltamer_client.sdk.actor import Actor, check_step_size
+from basiltamer_client.sdk.channel import pauses, translate
+from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
+from basiltamer_client.sdk.pictures import check_view, encode_picture
+from basiltamer_client.sdk.policy import Origin, Policy
+from basiltamer_client.sdk.shape import Features
+from basiltamer_proto.v1 import learner_pb2
+from basiltamer_proto.v1 import runs_pb2 as pb
+
+_MOST_WAITING = 256
+_PARTING_SECONDS = 1.0
+
+
+class SharedRun(Actor):
+    """Acts like a lesson, but each viewer's page does the pressing, into a lesson of their own.
+
+    Nothing here waits for the network. While the service is away, the run acts on the policy that
+    it has, and what nobody could see is not kept.
+    """
+
+    def __init__(
+        self,
+        study: learner_pb2.Study,
+        run: str,
+        feed: Callable[[Iterator[pb.FeedRequest]], Any],
+        address: str,
+        timeout: float,
+        seed: int | None = None,
+    ) -> None:
+        super().__init__(wire.read_shape(study), np.random.default_rng(seed))
+        self.join_url = ""
+        self._opening = pb.OpenRun(study=study.name, run=run, fingerprint=study.fingerprint)
+        self._feed, self._address = feed, address
+        self._newest, self._state = Policy.blank(self.shape), pb.FeedResponse()
+        self._waiting: deque[pb.Moment] = deque(maxlen=_MOST_WAITING)
+        self._choice = self._view = self._sent_view = pb.Moment()
+        self._news = threading.Condition()
+        self._call: Any = None
+        self._connection = 0
+        self._failure: BasilError | None = None
+        self._outage: BasilError = Unreachable(f"no answer from the service at {address}")
+        self._thread = threading.Thread(target=self._keep_connected, daemon=True)
+        self._thread.start()
+        try:
+            if not self._wait(lambda: self.connected, timeout):
+                raise self._outage
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def connected(self) -> bool:
+        return self._state.HasField("audience")
+
+    @property
+    def viewers(self) -> int:
+        """How many people are watching, and have not paused."""
+        return self._state.audience.viewers
+
+    @property
+    def paused(self) -> bool:
+        """Whether the researcher asks runs to wait."""
+        return self._state.paused
+
+    def qr_code(self) -> str:
+        """`join_url` as a QR code to print in a terminal, dark or light."""
+        import segno
+
+        rows = [list(row) for row in segno.make_qr(self.join_url).matrix_iter(border=4)]
+        lines = (
+            "".join(" ▄▀█"[2 * upper + lower] for upper, lower in zip(*pair, strict=True))
+            for pair in zip(rows[::2], rows[1::2], strict=False)
+        )
+        return "\n".join(f"\x1b[30;107m{line}\x1b[0m" for line in lines)
+
+    def show(self, picture: ArrayLike | bytes | None = None, caption: str = "") -> None:
+        """What viewers see from now on: an RGB array or a PNG or JPEG file, and a line of text."""
+        if picture is None:
+            picture = b""
+        file = picture if isinstance(picture, bytes) else encode_picture(picture)
+        check_view(file, caption)
+        with self._news:
+            self._view = pb.Moment(view=pb.View(picture=file, caption=caption))
+            self._announce()
+
+    def end_episode(self, *, truncated: bool = False) -> None:
+        """Marks the last step as its episode's end; truncated if a limit cut the episode short."""
+        self._send(consequence=pb.Consequence(terminated=not truncated, truncated=truncated))
+
+    def wait_for_viewers(self, count: int = 1, timeout: float | None = None) -> bool:
+        """Waits until so many watch and the study is not paused. False after `timeout` seconds."""
+        return self._wait(lambda: self.viewers >= count and not self.paused, timeout)
+
+    def wait_for_ratings(self, timeout: float | None = None) -> bool:
+        """On a turn-based page, waits until the last step's turn is over."""
+        return self._wait(lambda: self._state.audience.rated >= self.steps, timeout)
+
+    def close(self) -> None:
+        """Viewers' pages then wait for the run to return."""
+        with self._news:
+            self._failure = self._failure or InvalidInput("the run is closed")
+            self._news.notify_all()
+        self._thread.join(_PARTING_SECONDS)
+        if self._call:
+            self._call.cancel()
+        self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _newest_policy(self) -> Policy:
+        return self._newest
+
+    def _add_step(self, rows: Features, action: int, origin: Origin, version: int) -> None:
+        check_step_size(rows.nbytes)
+        self.steps += 1
+        choice = pb.Choice(
+            number=self.steps,
+            features=rows.ravel().tolist(),
+            action=action,
+            origin=learner_pb2.Origin.ValueType(origin),
+            policy_version=version,
+        )
+        self._send(choice=choice)
+
+    def _add_reward(self, value: float) -> None:
+        self._send(consequence=pb.Consequence(reward=value))
+
+    def _send(self, **kind: Any) -> None:
+        with self._news:
+            self._waiting.append(moment := pb.Moment(**kind))
+            if moment.HasField("choice"):
+                self._choice = moment
+            self._announce()
+
+    def _announce(self) -> None:
+        if self._failure:
+            raise self._failure
+        self._news.notify_all()
+
+    def _wait(self, done: Callable[[], bool], seconds: float | None) -> bool:
+        with self._news:
+            self._news.wait_for(lambda: self._failure or done(), seconds)
+            if self._failure:
+                raise self._failure
+            return done()
+
+    def _keep_connected(self) -> None:
+        waits = pauses()
+        while not self._failure:
+            error = self._converse()
+            with self._news:
+                waits = pauses() if self.connected else waits
+                self._connection += 1
+                self._state, self._outage = pb.FeedResponse(paused=self.paused), error
+                if not isinstance(error, Unreachable):
+                    self._failure = self._failure or error
+                self._news.notify_all()
+                self._news.wait_for(lambda: self._failure, next(waits))
+
+    def _converse(self) -> BasilError:
+        """Runs one connection from the present on, and returns why it ended."""
+        with self._news:
+            if self._failure:
+                return self._failure
+            self._waiting.clear()
+            self._waiting.extend([self._choice] if self.steps else [])
+            self._sent_view = pb.Moment()
+            self._call = self._feed(self._requests(self._connection))
+        try:
+            for response in self._call:
+                if response.HasField("policy"):
+                    self._newest = wire.read_policy(response.policy)
+                with self._news:
+                    self._state, self.join_url = response, response.join_url
+                    self._news.notify_all()
+        except grpc.RpcError as error:
+            return translate(error, self._address, streaming=True)
+        return Unreachable("the service ended the stream")
+
+    def _requests(self, connection: int) -> Iterator[pb.FeedRequest]:
+        yield pb.FeedRequest(open=self._opening)
+        while moment := self._next_moment(connection):
+            yield pb.FeedRequest(moment=moment)
+
+    def _next_moment(self, connection: int) -> pb.Moment | None:
+        """On a slow network, steps go first and only the newest picture follows."""
+        with self._news:
+            while connection == self._connection:
+                if self._waiting:
+                    return self._waiting.popleft()
+                if self._view is not self._sent_view and self._view.HasField("view"):
+                    self._sent_view = self._view
+                    return self._view
+                if self._failure:
+                    break
+                self._news.wait()
+        return None

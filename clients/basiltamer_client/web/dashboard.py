@@ -1,0 +1,226 @@
+"""The dashboard's socket. Every call goes to the api with the token that the browser gave."""
+
+import asyncio
+import contextlib
+import functools
+import math
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import segno
+from aiohttp import web
+
+from basiltamer_client.sdk import wire
+from basiltamer_client.sdk.aio import AsyncClient
+from basiltamer_client.sdk.errors import BasilError, InvalidInput, Refused, Unreachable
+from basiltamer_client.sdk.policy import Policy
+from basiltamer_client.web import assets, messages
+from basiltamer_client.web.links import Links
+from basiltamer_client.web.live_run import LiveRun
+from basiltamer_client.web.peer import Peer, converse
+from basiltamer_client.web.roster import Roster, Source
+from basiltamer_client.web.screen import Screen
+from basiltamer_client.web.venue import Venue
+from basiltamer_proto.v1 import learner_pb2 as pb
+from basiltamer_proto.v1.runs_pb2 import ListRunsRequest
+from basiltamer_proto.v1.studies_pb2 import ControlRequest, Event, ListStudiesRequest
+
+_REFRESH_SECONDS = 1.0
+_MOST_ROWS = 500
+_STATES = ["lagging", "active", "idle", "queued", "gone"]
+
+
+class _Spectator:
+    """Watches a run, and has no lesson."""
+
+    answered = False
+
+    def __init__(self, peer: Peer, policy: Policy) -> None:
+        self.policy, self.visible = policy, False
+        self.run: LiveRun | None = None
+        self.screen = Screen()
+        self.screen.connect(peer)
+
+    @property
+    def watching(self) -> bool:
+        return self.visible and not self.screen.lagging
+
+    def catch_up(self) -> None:
+        if self.run and self.watching and self.run.scene is not self.screen.scene:
+            self.screen.show(self.run.scene)
+
+    def stir(self) -> None:
+        if self.run:
+            self.run.stir()
+        self.catch_up()
+
+
+class _Dashboard:
+    def __init__(self, peer: Peer, admin: AsyncClient, venue: Venue, links: Links) -> None:
+        self._peer, self._admin, self._venue, self._links = peer, admin, venue, links
+        self._study, self._roster = venue.study.name, Roster()
+        self._spectator = _Spectator(peer, Policy.blank(wire.read_shape(venue.study)))
+        self._showing, self._shown = contextlib.ExitStack(), "none yet"
+        self._changed = asyncio.Event()
+
+    async def listen(self) -> None:
+        while True:
+            match message := await self._peer.receive(messages.FROM_DASHBOARD):
+                case messages.Seen():
+                    self._spectator.screen.seen(message.frame)
+                case messages.Watch():
+                    self._spectator.visible = message.on
+                case messages.Pause():
+                    await self._control(Event(paused=message.on))
+                case messages.Mute(trainer=name):
+                    await self._control(Event(mute=name) if message.on else Event(unmute=name))
+            self._spectator.stir()
+
+    async def report(self) -> None:
+        with self._showing:
+            while True:
+                self._changed.clear()
+                try:
+                    self._peer.tell("report", **await self._gather())
+                except Unreachable as error:
+                    self._peer.tell("trouble", why=str(error))
+                except Refused as error:
+                    self._peer.refuse("token", str(error))
+                    return
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._changed.wait(), _REFRESH_SECONDS)
+
+    async def _control(self, event: Event) -> None:
+        request = ControlRequest(study=self._study, event=event)
+        try:
+            await self._admin.call(self._admin.studies.Control, request)
+        except BasilError as error:
+            self._peer.tell("trouble", why=str(error))
+        self._changed.set()
+
+    async def _gather(self) -> dict[str, Any]:
+        admin, study = self._admin, self._study
+        status = await admin.call(admin.learner.GetStatus, pb.GetStatusRequest(study=study))
+        estimate = await admin.call(admin.learner.GetEstimate, pb.GetEstimateRequest(study=study))
+        runs = (await admin.call(admin.runs.ListRuns, ListRunsRequest(study=study))).runs
+        if self._venue.study.task and status.policy_version != self._spectator.policy.version:
+            policy = await admin.call(admin.learner.GetPolicy, pb.GetPolicyRequest(study=study))
+            self._spectator.policy = wire.read_policy(policy)
+        self._show("" if self._venue.study.task else self._venue.fed_name(min(runs, default="")))
+        sources = self._sources(status, estimate)
+        return {
+            "algorithm": status.algorithm,
+            "paused": status.paused,
+            "policy": status.policy_version,
+            "backlog": max(status.segments_stored - status.segments_read, 0),
+            "presses": sum(source.presses for source in status.sources),
+            "steps": sum(source.steps for source in status.sources),
+            "scores": [[s.at, _plain(s.score), s.presses] for s in status.scores],
+            "circumstances": [_terms(terms) for terms in estimate.circumstances],
+            "states": {state: sum(s["state"] == state for s in sources) for state in _STATES},
+            "sources": sources[:_MOST_ROWS],
+            "hindrance": self._spectator.run.hindrance if self._spectator.run else "",
+            "links": self._join_links(sorted(runs)),
+        }
+
+    def _show(self, run: str) -> None:
+        if run != self._shown:
+            self._showing.close()
+            showcase = self._venue.showcase(self._spectator, run)
+            self._spectator.run, self._shown = self._showing.enter_context(showcase), run
+            self._spectator.stir()
+
+    def _sources(self, status: pb.Status, estimate: pb.Estimate) -> list[dict[str, Any]]:
+        """Those who are here come first."""
+        seats = {(t.trainer, t.circumstance): s.state for (t, _), s in self._venue.seats.items()}
+        states = self._roster.states(status, seats, time.time())
+        terms = {(t.trainer, t.circumstance): t for t in estimate.sources}
+        presses = {(a.trainer, a.circumstance): a.presses for a in status.sources}
+        muted = set(status.muted_trainers)
+
+        def row(source: Source) -> dict[str, Any]:
+            return (_terms(terms[source]) if source in terms else {}) | {
+                "trainer": source[0],
+                "circumstance": source[1],
+                "state": states[source],
+                "presses": presses.get(source, 0),
+                "muted": source[0] in muted,
+            }
+
+        return [row(s) for s in sorted(states, key=lambda s: (states[s] == "gone", s[1], s[0]))]
+
+    def _join_links(self, runs: list[str]) -> list[dict[str, str]]:
+        venue, join = self._venue, functools.partial(self._links.join, self._study)
+        links = {"Anyone": join()}
+        if len(venue.presentations) > 1:
+            links |= {f"Circumstance {name}": join(name) for name in venue.presentations}
+        links |= {f"Run {name}": join(run=name) for name in runs if name != venue.fed_name("")}
+        return [{"label": label, "url": url} for label, url in links.items()]
+
+
+def _plain(number: float) -> float | None:
+    """JSON has no infinity."""
+    return number if math.isfinite(number) else None
+
+
+def _terms(terms: pb.Terms) -> dict[str, Any]:
+    return {
+        "circumstance": terms.circumstance,
+        "presses": terms.presses,
+        "offset": [_plain(number) for number in (terms.offset, *terms.offset_interval)],
+        "gain": [_plain(number) for number in (terms.gain, *terms.gain_interval)],
+        **{name: _plain(getattr(terms, name)) for name in ("noise", "weight", "delay")},
+    }
+
+
+class DashboardRoutes:
+    def __init__(self, venues: Mapping[str, Venue], links: Links, client: AsyncClient) -> None:
+        self._venues, self._links, self._client = venues, links, client
+
+    def table(self) -> list[web.RouteDef]:
+        return [
+            web.get("/dashboard", self._page),
+            web.get("/dashboard/socket", self._socket),
+            web.post("/dashboard/qr", self._qr_code),
+        ]
+
+    async def _page(self, _: web.Request) -> web.Response:
+        return assets.page("dashboard")
+
+    async def _qr_code(self, request: web.Request) -> web.Response:
+        """Draws a link that the caller already has."""
+        link = (await request.read()).decode(errors="replace")
+        if not link.startswith(f"{self._links.base}/join/") or len(link) > 1500:
+            raise web.HTTPBadRequest(text="That is not a join link.")
+        code = await asyncio.to_thread(segno.make_qr, link, error="m", mask=0)
+        return web.Response(text=code.svg_data_uri(light="#fff", omitsize=True))
+
+    async def _socket(self, request: web.Request) -> web.StreamResponse:
+        async with converse(request, self._links.base) as peer:
+            asked = await peer.greeting(messages.SIGN_IN)
+            try:
+                admin = self._client.with_token(asked.token)
+                venue = await self._sign_in(peer, admin, asked.study)
+            except (Refused, InvalidInput) as error:
+                raise peer.refuse("token", str(error)) from None
+            except Unreachable:
+                return peer.socket
+            dashboard = _Dashboard(peer, admin, venue, self._links)
+            reporter = asyncio.create_task(dashboard.report())
+            reporter.add_done_callback(lambda _: peer.end())
+            try:
+                await dashboard.listen()
+            finally:
+                reporter.cancel()
+        return peer.socket
+
+    async def _sign_in(self, peer: Peer, admin: AsyncClient, study: str) -> Venue:
+        listed = (await admin.call(admin.studies.ListStudies, ListStudiesRequest())).studies
+        if not (studies := [name for name in self._venues if name in listed]):
+            raise Refused("this token reaches none of the studies here")
+        venue = self._venues[study if study in studies else studies[0]]
+        # Only an admin may ask this, and nothing has been sent before it.
+        await admin.call(admin.learner.GetStatus, pb.GetStatusRequest(study=venue.study.name))
+        peer.tell("studies", studies=studies, study=venue.study.name, task=venue.study.task)
+        return venue

@@ -1,0 +1,83 @@
+"""What pages may send. Anything else closes the socket."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+Token = Annotated[str, Field(max_length=2000)]
+Text = Annotated[str, Field(max_length=100)]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Enrol(Message):
+    """Asks for a ticket, or shows one. With a name, which may be empty, the person starts."""
+
+    ticket: Token = ""
+    name: Annotated[str, Field(max_length=80)] | None = None
+
+
+class Hello(Message):
+    ticket: Token
+
+
+class Seen(Message):
+    """This frame has been on screen."""
+
+    type: Literal["seen"]
+    frame: int
+
+
+class Watch(Message):
+    """The page starts or stops watching."""
+
+    type: Literal["watch"]
+    on: bool
+
+
+class Press(Message):
+    type: Literal["press"]
+    id: Text
+    """Random. A press that is sent again is taken once."""
+    seat: Text
+    frame: int
+    """What was on screen, and for how many seconds by then."""
+    after: float = Field(ge=0)
+    value: float
+
+
+class Skip(Message):
+    """Ends a turn in silence."""
+
+    type: Literal["skip"]
+    frame: int
+
+
+class SignIn(Message):
+    token: Token
+    study: Text = ""
+
+
+class Pause(Message):
+    type: Literal["pause"]
+    on: bool
+
+
+class Mute(Message):
+    type: Literal["mute"]
+    trainer: Text
+    on: bool
+
+
+TrainerMessage = Seen | Watch | Press | Skip
+DashboardMessage = Seen | Watch | Pause | Mute
+
+HELLO, SIGN_IN = TypeAdapter(Hello), TypeAdapter(SignIn)
+FROM_TRAINER: TypeAdapter[TrainerMessage] = TypeAdapter(
+    Annotated[TrainerMessage, Field(discriminator="type")]
+)
+FROM_DASHBOARD: TypeAdapter[DashboardMessage] = TypeAdapter(
+    Annotated[DashboardMessage, Field(discriminator="type")]
+)

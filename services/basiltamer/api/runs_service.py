@@ -1,0 +1,153 @@
+"""The endpoints of `basiltamer.v1.Runs`."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine, Iterator, Mapping
+from typing import Any
+
+import grpc
+
+from basiltamer.api.gate import Gate, endpoint
+from basiltamer.api.hosting import HostedStudy
+from basiltamer.api.relay import Relay, Watcher
+from basiltamer.api.teaching import check_fingerprint
+from basiltamer.api.tokens import Tokens
+from basiltamer.study_file import check_name
+from basiltamer_client.sdk.actor import check_action, check_step_size
+from basiltamer_client.sdk.errors import InvalidInput, Refused
+from basiltamer_client.sdk.pictures import check_view
+from basiltamer_client.sdk.policy import Origin
+from basiltamer_client.sdk.shape import LARGEST, Shape
+from basiltamer_client.sdk.wire import read_rows
+from basiltamer_client.web.links import MAIN_RUN, Links
+from basiltamer_proto.v1 import runs_pb2 as pb
+
+_MOST_RUNS = 1000
+
+
+class RunsService(Gate):
+    def __init__(self, tokens: Tokens, studies: Mapping[str, HostedStudy], links: Links) -> None:
+        super().__init__(tokens, studies)
+        self._links = links
+        self._relays: dict[tuple[str, str], Relay] = {}
+
+    @endpoint
+    async def Feed(self, _: Any, context: Any) -> None:
+        hosted, run = await self._open(context)
+        study, agent, news = hosted.study, hosted.agent(""), asyncio.Event()
+        own_link = run == MAIN_RUN and not study.description.task
+        link = self._links.join(study.name, run="" if own_link else run)
+
+        async def listen(relay: Relay) -> None:
+            while (request := await context.read()) is not grpc.aio.EOF and relay.feeder is news:
+                _check_moment(request.moment, study.shape)
+                relay.pass_on(request.moment)
+
+        async def reply(relay: Relay) -> None:
+            version = -1
+            while relay.feeder is news:
+                news.clear()
+                response = pb.FeedResponse(
+                    paused=hosted.control.paused, audience=relay.audience, join_url=link
+                )
+                if version != agent.policy.version:
+                    response.policy.CopyFrom(agent.policy)
+                    version = agent.policy.version
+                await context.write(response)
+                await news.wait()
+
+        with self._relay(study.name, run) as relay:
+            relay.feed_from(news)
+            agent.listeners.add(news)
+            try:
+                await _until_either_ends(listen(relay), reply(relay))
+                if relay.feeder is not news:
+                    raise Refused(f"another program now feeds the run {run!r}", "ABORTED")
+            finally:
+                agent.listeners.discard(news)
+                if relay.feeder is news:
+                    relay.feed_from(None)
+
+    @endpoint
+    async def Watch(self, _: Any, context: Any) -> None:
+        hosted, run = await self._open(context)
+        watcher = Watcher()
+
+        async def listen(relay: Relay) -> None:
+            while (request := await context.read()) is not grpc.aio.EOF:
+                watcher.audience = request.audience
+                relay.wake_feeder()
+
+        async def reply() -> None:
+            while True:
+                await context.write(await watcher.get())
+
+        with self._relay(hosted.study.name, run) as relay:
+            relay.add(watcher)
+            try:
+                await _until_either_ends(listen(relay), reply())
+            finally:
+                relay.remove(watcher)
+
+    @endpoint
+    async def ListRuns(self, request: pb.ListRunsRequest, context: Any) -> pb.ListRunsResponse:
+        (grant := self._grant(context)).require("admin", "gateway")
+        name = self._study(grant, request.study).study.name
+        return pb.ListRunsResponse(
+            runs={
+                run: relay.audience
+                for (study, run), relay in self._relays.items()
+                if study == name and relay.feeder
+            }
+        )
+
+    async def _open(self, context: Any) -> tuple[HostedStudy, str]:
+        (grant := self._grant(context)).require("admin", "gateway")
+        first = await context.read()
+        if first is grpc.aio.EOF or not first.HasField("open"):
+            raise InvalidInput("the first message must be `open`")
+        hosted = self._study(grant, first.open.study)
+        check_fingerprint(first.open.fingerprint, hosted.study)
+        return hosted, check_name(first.open.run or MAIN_RUN, "a run's name")
+
+    @contextlib.contextmanager
+    def _relay(self, study: str, run: str) -> Iterator[Relay]:
+        key = study, run
+        if key not in self._relays and len(self._relays) >= _MOST_RUNS:
+            raise Refused(f"an api relays {_MOST_RUNS:,} runs at most", "RESOURCE_EXHAUSTED")
+        relay = self._relays.setdefault(key, Relay())
+        try:
+            yield relay
+        finally:
+            if relay.deserted and self._relays.get(key) is relay:
+                del self._relays[key]
+
+
+async def _until_either_ends(*halves: Coroutine[Any, Any, None]) -> None:
+    tasks = [asyncio.create_task(half) for half in halves]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            with contextlib.suppress(grpc.aio.InternalError):  # A write to a caller who has gone.
+                task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def _check_moment(moment: pb.Moment, shape: Shape) -> None:
+    match moment.WhichOneof("kind"):
+        case "choice":
+            choice = moment.choice
+            rows = read_rows(choice.features, shape)
+            check_step_size(rows.nbytes)
+            check_action(choice.action, shape.actions or len(rows))
+            if not choice.number or not 0 <= choice.origin <= max(Origin):
+                raise InvalidInput("a choice needs a number from 1, and a known origin")
+        case "consequence":
+            if not abs(moment.consequence.reward) <= LARGEST:
+                raise InvalidInput(f"a reward must be finite and within ±{LARGEST:g}")
+        case "view":
+            check_view(moment.view.picture, moment.view.caption)
+        case _:
+            raise InvalidInput("after `open`, send only moments")

@@ -1,0 +1,35 @@
+"""The web role: hands a client of the service its settings."""
+
+from collections.abc import Callable
+
+import uvloop
+
+from basiltamer.deployment import Deployment
+from basiltamer.study import Study
+from basiltamer_client.web.assets import picture_url
+from basiltamer_client.web.server import serve
+from basiltamer_client.web.settings import Presentation, StudySettings, WebSettings
+
+
+def run(deployment: Deployment, ready: Callable[[], None]) -> None:
+    plan = deployment.web
+    settings = WebSettings(
+        studies=[_study_settings(study) for study in deployment.studies],
+        links=plan.links,
+        host=deployment.host,
+        port=plan.port,
+        tls=deployment.tls.context() if deployment.tls else None,
+        most_runs=plan.most_runs,
+        api_address=plan.api_address,
+        api_trust=str(plan.api_trust) if plan.api_trust else None,
+        token=plan.token,
+    )
+    uvloop.run(serve(settings, ready))
+
+
+def _study_settings(study: Study) -> StudySettings:
+    presentations = {
+        name: Presentation(one.name, picture_url(one.picture), one.instructions)
+        for name, one in study.file.circumstances.items()
+    }
+    return StudySettings(study.description, study.file.page, presentations)
