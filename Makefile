@@ -21,16 +21,19 @@ proto: .venv/installed-dev
 		--python_out=proto --grpc_python_out=proto --mypy_out=quiet:proto \
 		--mypy_grpc_out=quiet:proto proto/basiltamer_proto/v1/*.proto
 
-# The tests run against a real Redis and a real Chromium.
-programs: .venv/installed-dev
-	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
-		{ [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
-		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || \
-		$(BIN)/playwright install --with-deps chromium
-	@command -v redis-server >/dev/null || { \
-		if command -v apt-get; then $(SUDO) apt-get update && $(SUDO) apt-get install -y redis-server; \
-		elif command -v dnf; then $(SUDO) dnf install -y redis; \
-		else brew install redis; fi; }
+# $(call need,PROGRAM,APT PACKAGE,DNF PACKAGE,HOMEBREW FORMULA) installs a program that is missing.
+need = command -v $(1) >/dev/null || \
+	if command -v apt-get; then $(SUDO) apt-get update && $(SUDO) apt-get install -y $(2); \
+	elif command -v dnf; then $(SUDO) dnf install -y $(3); \
+	else brew install $(4); fi
+
+# The tests use real parts.
+programs:
+	@$(call need,redis-server,redis-server,redis,redis)
+	@$(call need,chromium,chromium,chromium,chromium)
+	@$(call need,pgrep,procps,procps-ng,proctools)
+	@$(call need,npm,npm,npm,node)
+	@test -d examples/node/node_modules || npm install --silent --no-package-lock --prefix examples/node
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
