@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from threadpoolctl import threadpool_limits
 
 from basiltamer.analysis.fit_verdicts import agreement, verdicts
 from basiltamer.analysis.ratings import Clock, Ratings, read_ratings
@@ -22,6 +23,9 @@ from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.tasks.catalog import load_task
 from basiltamer_client.tasks.core import greedy_scores
+
+FEATURES_FOR_THREADS = 256
+"""With fewer, the products are so small that BLAS threads mostly wait for each other."""
 
 
 def fit(
@@ -66,7 +70,9 @@ class Fit:
     @classmethod
     def of(cls, ratings: Ratings, origin: Path | None = None) -> "Fit":
         feedback = ratings.feedback()
-        return cls(ratings, feedback, fit_crowd(feedback), origin)
+        narrow = len(ratings.feature_names) < FEATURES_FOR_THREADS
+        with threadpool_limits(1 if narrow else None, "blas"):
+            return cls(ratings, feedback, fit_crowd(feedback), origin)
 
     def __repr__(self) -> str:
         return f"<Fit of {self.summary}>"
