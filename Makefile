@@ -28,9 +28,12 @@ need = command -v $(1) >/dev/null || \
 	else brew install $(4); fi
 
 # The tests use real parts.
-programs:
+programs: .venv/installed-dev
 	@$(call need,redis-server,redis-server,redis,redis)
-	@$(call need,chromium,chromium,chromium,chromium)
+	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
+		{ [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
+		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || \
+		$(BIN)/playwright install --with-deps chromium
 	@$(call need,pgrep,procps,procps-ng,proctools)
 	@$(call need,npm,npm,npm,node)
 	@test -d examples/node/node_modules || npm install --silent --no-package-lock --prefix examples/node
