@@ -51,6 +51,13 @@ def test_verdicts_name_the_odd_trainers_and_no_others(fitted):
     assert fitted.notes == []
 
 
+def test_random_clickers_are_named_even_as_a_majority():
+    shuffled = pl.col("value").shuffle(seed=0)
+    clicks = pl.col("trainer").str.len_chars() == 3
+    result = fit(crowd(24).with_columns(pl.when(clicks).then(shuffled).otherwise("value")))
+    assert [s["verdict"] for s in result.sources[2:]] == [None] * 8 + ["barely agrees"] * 14
+
+
 def test_corrected_values_lose_the_offset_and_the_inversion(fitted):
     table = fitted.corrected()
     assert table["value"].to_list() == crowd()["value"].to_list()

@@ -24,10 +24,12 @@ def verdicts(terms: Terms, agreements: Floats) -> list[Verdict | None]:
     """Who is surely upside down, and who has under half of the typical source's agreement.
 
     The bar is relative because agreement depends on the task: it is about 0.9 for video quality,
-    and far lower where the features explain little of what people rate.
+    and far lower where the features explain little of what people rate. It is a mean weighted by
+    agreement itself, so that random clickers, however many, do not lower it.
     """
     judged = terms.presses >= FEWEST_PRESSES
-    bar = np.median(np.abs(agreements[judged])) / 2 if judged.any() else 0.0
+    sizes = np.abs(agreements[judged])
+    bar = np.average(sizes, weights=sizes) / 2 if sizes.any() else 0.0
     weak = judged & (agreements < bar)
     inverted = (terms.gain_interval[:, 1] < 0) & (agreements < -bar)
     return [
