@@ -1,7 +1,6 @@
 """A run that your program moves, and that people rate in their browsers."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -13,13 +12,13 @@ from basiltamer_client.sdk import wire
 from basiltamer_client.sdk.actor import Actor, check_step_size
 from basiltamer_client.sdk.channel import pauses, translate
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
+from basiltamer_client.sdk.moments import Moments, Present
 from basiltamer_client.sdk.pictures import check_view, encode_picture
 from basiltamer_client.sdk.policy import Origin, Policy
 from basiltamer_client.sdk.shape import Features
 from basiltamer_proto.v1 import learner_pb2
 from basiltamer_proto.v1 import runs_pb2 as pb
 
-_MOST_WAITING = 256
 _PARTING_SECONDS = 1.0
 
 
@@ -44,8 +43,8 @@ class SharedRun(Actor):
         self._opening = pb.OpenRun(study=study.name, run=run, fingerprint=study.fingerprint)
         self._feed, self._address = feed, address
         self._newest, self._state = Policy.blank(self.shape), pb.FeedResponse()
-        self._waiting: deque[pb.Moment] = deque(maxlen=_MOST_WAITING)
-        self._choice = self._view = self._sent_view = pb.Moment()
+        self._waiting: Moments[pb.FeedRequest] = Moments()
+        self._present: Present[pb.FeedRequest] = Present()
         self._news = threading.Condition()
         self._call: Any = None
         self._connection = 0
@@ -91,9 +90,7 @@ class SharedRun(Actor):
             picture = b""
         file = picture if isinstance(picture, bytes) else encode_picture(picture)
         check_view(file, caption)
-        with self._news:
-            self._view = pb.Moment(view=pb.View(picture=file, caption=caption))
-            self._announce()
+        self._send(view=pb.View(picture=file, caption=caption))
 
     def end_episode(self, *, truncated: bool = False) -> None:
         """Marks the last step as its episode's end; truncated if a limit cut the episode short."""
@@ -142,16 +139,13 @@ class SharedRun(Actor):
         self._send(consequence=pb.Consequence(reward=value))
 
     def _send(self, **kind: Any) -> None:
+        request = pb.FeedRequest(moment=pb.Moment(**kind))
         with self._news:
-            self._waiting.append(moment := pb.Moment(**kind))
-            if moment.HasField("choice"):
-                self._choice = moment
-            self._announce()
-
-    def _announce(self) -> None:
-        if self._failure:
-            raise self._failure
-        self._news.notify_all()
+            if self._failure:
+                raise self._failure
+            self._waiting.put(request)
+            self._present.note(request)
+            self._news.notify_all()
 
     def _wait(self, done: Callable[[], bool], seconds: float | None) -> bool:
         with self._news:
@@ -178,9 +172,9 @@ class SharedRun(Actor):
         with self._news:
             if self._failure:
                 return self._failure
-            self._waiting.clear()
-            self._waiting.extend([self._choice] if self.steps else [])
-            self._sent_view = pb.Moment()
+            self._waiting = Moments()
+            for request in self._present.moments():
+                self._waiting.put(request)
             self._call = self._feed(self._requests(self._connection))
         try:
             for response in self._call:
@@ -195,19 +189,12 @@ class SharedRun(Actor):
 
     def _requests(self, connection: int) -> Iterator[pb.FeedRequest]:
         yield pb.FeedRequest(open=self._opening)
-        while moment := self._next_moment(connection):
-            yield pb.FeedRequest(moment=moment)
-
-    def _next_moment(self, connection: int) -> pb.Moment | None:
-        """On a slow network, steps go first and only the newest picture follows."""
-        with self._news:
-            while connection == self._connection:
-                if self._waiting:
-                    return self._waiting.popleft()
-                if self._view is not self._sent_view and self._view.HasField("view"):
-                    self._sent_view = self._view
-                    return self._view
-                if self._failure:
-                    break
-                self._news.wait()
-        return None
+        while True:
+            with self._news:
+                self._news.wait_for(
+                    lambda: self._waiting or self._failure or connection != self._connection
+                )
+                if not self._waiting or connection != self._connection:
+                    return
+                request = self._waiting.take()
+            yield request

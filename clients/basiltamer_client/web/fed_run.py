@@ -12,7 +12,7 @@ from basiltamer_client.sdk.channel import pauses
 from basiltamer_client.sdk.policy import Origin
 from basiltamer_client.sdk.shape import LARGEST
 from basiltamer_client.sdk.wire import read_rows, read_shape
-from basiltamer_client.web.live_run import LiveRun, Step
+from basiltamer_client.web.live_run import LiveRun, Scene, Step
 from basiltamer_client.web.page import Page
 from basiltamer_proto.v1 import runs_pb2 as pb
 from basiltamer_proto.v1.learner_pb2 import Study
@@ -29,6 +29,7 @@ class FedRun(LiveRun):
         super().__init__(name, page)
         self._opening = pb.OpenRun(study=study.name, run=name, fingerprint=study.fingerprint)
         self._shape, self._client, self._counted = read_shape(study), client, counted
+        self._last: tuple[pb.Choice, Step] | None = None
 
     async def play(self) -> None:
         waits = pauses()
@@ -64,8 +65,12 @@ class FedRun(LiveRun):
             case "choice":
                 choice = moment.choice
                 rows, origin = read_rows(choice.features, self._shape), Origin(choice.origin)
-                step = Step(choice.number, rows, choice.action, origin, choice.policy_version)
-                self._show(self._after(step))
+                if self._last and self._last[0] == choice:  # Told again after a reconnection.
+                    self._show(replace(scene, step=self._last[1]))
+                else:
+                    step = Step(choice.number, rows, choice.action, origin, choice.policy_version)
+                    self._last = choice, step
+                    self._show(self._after(step))
             case "consequence" if scene.step:
                 step, consequence = scene.step, moment.consequence
                 step.reward = min(max(step.reward + consequence.reward, -LARGEST), LARGEST)
@@ -75,5 +80,7 @@ class FedRun(LiveRun):
             case "view":
                 caption = moment.view.caption or scene.caption * bool(self.page.actions)
                 self._show(replace(scene, picture=moment.view.picture, caption=caption))
-            case _:
-                self._hinder("" if response.live else "absent")
+            case None if response.live:
+                self._show(Scene(episode=scene.episode, score=scene.score))
+            case None:
+                self._hinder("absent")

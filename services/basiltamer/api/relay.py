@@ -1,37 +1,26 @@
 """Passes a program's run on to the web roles that watch it. Nothing here is stored."""
 
 import asyncio
-from collections import deque
 
+from basiltamer_client.sdk.moments import Moments, Present
 from basiltamer_proto.v1 import runs_pb2 as pb
-
-_MOST_WAITING = 256
 
 
 class Watcher:
-    """A slow one loses the oldest moments, and every picture but the newest."""
-
     def __init__(self) -> None:
         self.audience = pb.Audience()
-        self._waiting: deque[pb.WatchResponse] = deque(maxlen=_MOST_WAITING)
-        self._view: pb.WatchResponse | None = None
+        self._waiting: Moments[pb.WatchResponse] = Moments()
         self._more = asyncio.Event()
 
     def put(self, response: pb.WatchResponse) -> None:
-        if response.moment.HasField("view"):
-            self._view = response
-        else:
-            self._waiting.append(response)
+        self._waiting.put(response)
         self._more.set()
 
     async def get(self) -> pb.WatchResponse:
-        while not (self._waiting or self._view):
+        while not self._waiting:
             self._more.clear()
             await self._more.wait()
-        if self._waiting or not self._view:
-            return self._waiting.popleft()
-        view, self._view = self._view, None
-        return view
+        return self._waiting.take()
 
 
 class Relay:
@@ -39,8 +28,7 @@ class Relay:
         self.feeder: asyncio.Event | None = None
         """Set when there is news for the program."""
         self._watchers: set[Watcher] = set()
-        self._present: dict[str, pb.WatchResponse] = {}
-        """The last choice and the last view, for those who come late."""
+        self._present: Present[pb.WatchResponse] = Present()
 
     @property
     def deserted(self) -> bool:
@@ -57,7 +45,7 @@ class Relay:
     def feed_from(self, feeder: asyncio.Event | None) -> None:
         self.wake_feeder()
         self.feeder = feeder
-        self._present.clear()
+        self._present = Present()
         for watcher in self._watchers:
             watcher.put(pb.WatchResponse(live=bool(feeder)))
 
@@ -67,14 +55,13 @@ class Relay:
 
     def pass_on(self, moment: pb.Moment) -> None:
         response = pb.WatchResponse(live=True, moment=moment)
-        if (kind := moment.WhichOneof("kind")) in ("choice", "view"):
-            self._present[kind] = response
+        self._present.note(response)
         for watcher in self._watchers:
             watcher.put(response)
 
     def add(self, watcher: Watcher) -> None:
         self._watchers.add(watcher)
-        for response in (pb.WatchResponse(live=bool(self.feeder)), *self._present.values()):
+        for response in (pb.WatchResponse(live=bool(self.feeder)), *self._present.moments()):
             watcher.put(response)
 
     def remove(self, watcher: Watcher) -> None:

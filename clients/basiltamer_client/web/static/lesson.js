@@ -37,7 +37,11 @@ export function teach(enrolment) {
     frame: (buffer) => screen.receive(buffer),
     state: (message) => enter(message.state, message.position),
     confirmed: ({ ids }) => presses.confirm(ids),
-    lost: ({ id }) => presses.lose(id),
+    lost({ id }) {
+      presses.lose(id);
+      answeredStep = 0;
+      updateControls();
+    },
     dropped: () => enter("dropped"),
     refused: ({ reason, why }) => (reason === "ticket" ? location.reload() : enter("refused", why)),
   });
@@ -48,6 +52,7 @@ export function teach(enrolment) {
 
   function enter(next, detail) {
     state = next;
+    if (state === "absent") answeredStep = 0; // The next program counts its steps afresh.
     showNotice(state, detail);
     $("resume").hidden = !RESUMABLE.includes(state);
     setText($("pause").firstChild, $("resume").hidden ? "Pause" : "Continue");
