@@ -196,27 +196,43 @@ class StoredEstimate(_message.Message):
 
     BASIS_FIELD_NUMBER: _builtins.int
     CURSORS_FIELD_NUMBER: _builtins.int
-    ESTIMATE_FIELD_NUMBER: _builtins.int
+    SOURCE_TRAINERS_FIELD_NUMBER: _builtins.int
+    SOURCE_CIRCUMSTANCES_FIELD_NUMBER: _builtins.int
+    CIRCUMSTANCES_FIELD_NUMBER: _builtins.int
+    ITERATIONS_FIELD_NUMBER: _builtins.int
+    CONVERGED_FIELD_NUMBER: _builtins.int
     ARRAYS_FIELD_NUMBER: _builtins.int
+    iterations: _builtins.int
+    converged: _builtins.bool
     arrays: _builtins.bytes
-    """The last layer and the bias model's state, in safetensors format."""
+    """Their terms, the last layer and the bias model's state, in safetensors format."""
     @_builtins.property
     def basis(self) -> Global___Basis: ...
     @_builtins.property
     def cursors(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
     @_builtins.property
-    def estimate(self) -> _learner_pb2.Estimate: ...
+    def source_trainers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """One entry per source."""
+
+    @_builtins.property
+    def source_circumstances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def circumstances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
         self,
         *,
         basis: Global___Basis | None = ...,
         cursors: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
-        estimate: _learner_pb2.Estimate | None = ...,
+        source_trainers: _abc.Iterable[_builtins.str] | None = ...,
+        source_circumstances: _abc.Iterable[_builtins.str] | None = ...,
+        circumstances: _abc.Iterable[_builtins.str] | None = ...,
+        iterations: _builtins.int = ...,
+        converged: _builtins.bool = ...,
         arrays: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["basis", b"basis", "estimate", b"estimate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["basis", b"basis"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "basis", b"basis", "cursors", b"cursors", "estimate", b"estimate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "basis", b"basis", "circumstances", b"circumstances", "converged", b"converged", "cursors", b"cursors", "iterations", b"iterations", "source_circumstances", b"source_circumstances", "source_trainers", b"source_trainers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from basiltamer.api.gate import Gate, endpoint
 from basiltamer.api.teaching import Teaching
+from basiltamer.learning.estimate import source_rows
+from basiltamer.store.estimates import read_estimate
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Explorer, Origin, check_mask
 from basiltamer_client.sdk.wire import read_policy, read_rows
@@ -56,7 +58,8 @@ class LearnerService(Gate):
     async def GetEstimate(self, request: pb.GetEstimateRequest, context: Any) -> pb.Estimate:
         (grant := self._grant(context)).require("admin")
         hosted = self._study(grant, request.study)
-        return (await hosted.record(hosted.agent(request.agent), StoredEstimate)).estimate
+        stored = await hosted.record(hosted.agent(request.agent), StoredEstimate)
+        return await asyncio.to_thread(_tell_estimate, stored) if stored.arrays else pb.Estimate()
 
     @endpoint
     async def GetStatus(self, request: pb.GetStatusRequest, context: Any) -> pb.Status:
@@ -77,3 +80,14 @@ class LearnerService(Gate):
             paused=hosted.control.paused,
             muted_trainers=sorted(hosted.control.muted),
         )
+
+
+def _tell_estimate(stored: StoredEstimate) -> pb.Estimate:
+    estimate = read_estimate(stored)
+    circumstances = zip(estimate.circumstances, estimate.circumstance_terms.rows(), strict=True)
+    return pb.Estimate(
+        sources=[pb.Terms(**row) for row in source_rows(estimate)],
+        circumstances=[pb.Terms(circumstance=name, **row) for name, row in circumstances],
+        iterations=estimate.iterations,
+        converged=estimate.converged,
+    )

@@ -7,10 +7,10 @@ from basiltamer import metrics
 from basiltamer.deployment import Deployment
 from basiltamer.learning.agent import estimate_sources
 from basiltamer.learning.estimate import Estimate
+from basiltamer.store.estimates import write_estimate
 from basiltamer.store.port import Store
 from basiltamer.store.records import AgentRecord
 from basiltamer.study import Study
-from basiltamer.workers.estimates import write_estimate
 from basiltamer.workers.log import AgentLog
 from basiltamer.workers.loop import run_jobs
 from basiltamer_client.sdk.wire import read_policy
@@ -18,8 +18,9 @@ from basiltamer_proto.v1.stored_pb2 import Checkpoint, StoredEstimate
 
 _POLL_SECONDS = 0.05
 _PERIOD_SECONDS = 0.2
-_REST_PER_SECOND_OF_WORK = 2.0
-_LONGEST_REST_SECONDS = 10.0
+_SHARE_OF_A_CORE = 1 / 3
+_ADVANCE_SECONDS = 10.0
+"""How much rest it may put off, so that presses after a quiet spell are estimated at once."""
 
 
 class EstimatorJob:
@@ -31,7 +32,7 @@ class EstimatorJob:
         self._record.claim()
         self._previous: Estimate | None = None
         self._estimated_presses = self._network_presses = 0
-        self._due = 0.0
+        self._due = self._rested_at = 0.0
 
     def step(self) -> float:
         self._log.read()
@@ -59,8 +60,8 @@ class EstimatorJob:
         self._record.write(write_estimate(estimate, log.basis, log.cursors))
         self._previous, self._estimated_presses = estimate, log.replay.presses
         self._network_presses = checkpoint.presses
-        rest = min(_REST_PER_SECOND_OF_WORK * seconds, _LONGEST_REST_SECONDS)
-        self._due = time.monotonic() + max(_PERIOD_SECONDS, rest)
+        self._rested_at = max(self._rested_at, began) + seconds / _SHARE_OF_A_CORE
+        self._due = max(time.monotonic() + _PERIOD_SECONDS, self._rested_at - _ADVANCE_SECONDS)
 
         metrics.EM_SECONDS.labels(*self._labels).observe(seconds)
         metrics.EM_ITERATIONS.labels(*self._labels).set(estimate.iterations)

@@ -8,10 +8,10 @@ import numpy as np
 from basiltamer import metrics
 from basiltamer.deployment import Deployment
 from basiltamer.learning.agent import make_learner
+from basiltamer.store.estimates import read_estimate
 from basiltamer.store.port import Store
 from basiltamer.store.records import AgentRecord
 from basiltamer.study import Study
-from basiltamer.workers.estimates import read_estimate
 from basiltamer.workers.log import AgentLog
 from basiltamer.workers.loop import run_jobs
 from basiltamer_client.sdk.wire import read_policy, write_policy
