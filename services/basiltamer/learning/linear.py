@@ -6,13 +6,12 @@ from basiltamer.learning import credit, last_layer
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.crowd import posterior
 from basiltamer.learning.estimate import Estimate
+from basiltamer.learning.exploration import SAMPLES, hold_steps
 from basiltamer.learning.feedback import Floats, Ints
 from basiltamer.learning.mean_offsets import REACTIONS, offset_of
 from basiltamer.learning.replay import Replay
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.sdk.shape import LARGEST
-
-_SAMPLES = 8
 
 
 class _LinearLearner:
@@ -23,6 +22,7 @@ class _LinearLearner:
         self._unseen: Ints = np.empty(0, np.int64)
         self._known = 0
         self._adopted = False
+        self._hold_steps = 1
 
     def adopt(self, estimate: Estimate) -> None:
         if self._algorithm.bias != "none":
@@ -49,7 +49,8 @@ class _LinearLearner:
             [last_layer.to_layer(self._weights, shape)],
             [last_layer.to_layer(sample, shape) for sample in samples],
             self._algorithm.epsilon,
-            wants_candidates=self._algorithm.record_candidates,
+            self._hold_steps,
+            self._algorithm.record_candidates,
         )
 
 
@@ -88,14 +89,15 @@ class PosteriorLearner(_LinearLearner):
         self._factor: Floats | None = None
 
     def step(self) -> bool:
+        held, self._hold_steps = self._hold_steps, hold_steps(self._replay.steps_per_second())
         if self._estimate is None or not self._note_arrivals():
-            return False
+            return held != self._hold_steps
         fresh = self._replay.excerpt(self._unseen) if len(self._unseen) else None
         self._weights, self._factor = posterior(self._estimate, fresh)
         return True
 
     def policy(self) -> Policy:
         if self._factor is None:
-            return self._policy(self._rng.standard_normal((_SAMPLES, len(self._weights))))
-        draws = self._rng.standard_normal((_SAMPLES, self._factor.shape[1]))
+            return self._policy(self._rng.standard_normal((SAMPLES, len(self._weights))))
+        draws = self._rng.standard_normal((SAMPLES, self._factor.shape[1]))
         return self._policy(self._weights + draws @ self._factor.T)

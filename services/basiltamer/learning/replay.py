@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from basiltamer.learning.credit import find_windows
+from basiltamer.learning.credit import HORIZON_SECONDS, find_windows
 from basiltamer.learning.estimate import Estimate
-from basiltamer.learning.feedback import Feedback, Ints, Source, Windows
+from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
 from basiltamer.learning.last_layer import design
 from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.sdk.shape import Features, Shape
@@ -75,6 +75,7 @@ class Replay:
         self._window_starts.extend([0])
         self._window_steps = Column(np.int32)
         self._window_ages = Column(np.float32)
+        self._timed_steps, self._timed_seconds = 0, 0.0
 
     @property
     def steps(self) -> int:
@@ -92,10 +93,16 @@ class Replay:
     def actions(self) -> Ints:
         return self._actions.data
 
+    def steps_per_second(self) -> float:
+        """Of the lessons in real time; 0 if there are none."""
+        return self._timed_steps / self._timed_seconds if self._timed_seconds else 0.0
+
     def add(self, lesson: LessonInfo, segment: Segment) -> None:
         timeline = self._timelines.get(lesson) or self._begin(lesson)
         timeline.settled_time = max(timeline.settled_time, segment.settled_time)
         if count := len(segment.step_times):
+            if not lesson.turn_based:
+                self._note_pace(np.concatenate([timeline.times.data[-1:], segment.step_times]))
             timeline.times.extend(segment.step_times)
             timeline.steps.extend(np.arange(self.steps, self.steps + count))
             self._features.extend(segment.features.reshape(count, -1))
@@ -151,6 +158,12 @@ class Replay:
             self._source_presses.append(0)
         self._timelines[lesson] = _Timeline(self._source_numbers[lesson.source])
         return self._timelines[lesson]
+
+    def _note_pace(self, times: Floats) -> None:
+        gaps = np.diff(times)
+        gaps = gaps[gaps < HORIZON_SECONDS]  # A longer one is a pause.
+        self._timed_steps += len(gaps)
+        self._timed_seconds += float(gaps.sum())
 
     def _add_presses(self, timeline: _Timeline, segment: Segment, turn_based: bool) -> None:
         step_times = timeline.times.data
