@@ -95,9 +95,7 @@ def main() -> None:
         with serving(arguments.store, presses // PRESSES_PER_SOURCE) as (client, study):
             began = time.perf_counter()
             client.wait_until_learned(study)
-            print(
-                f"{presses:,} presses: from start to first estimate {time.perf_counter() - began:.1f} s"
-            )
+            print(f"{presses:,} presses: first estimate after {time.perf_counter() - began:.1f} s")
             refreshes = []
             for _ in range(REPEATS):
                 time.sleep(4)

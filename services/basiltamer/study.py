@@ -18,6 +18,7 @@ from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Basis
 
 _RECORD = "study"
+_MOST_LINEAR_WEIGHTS = 4096
 
 
 def stream_of(circumstance: str) -> str:
@@ -86,6 +87,12 @@ def _describe(file: StudyFile, stored: pb.Study, taught: bool) -> pb.Study:
         # A task that ignores its seed fits another encoder each time, and all roles need one.
         if frozen and _sizes(frozen) == _sizes(encoder):
             encoder = frozen
+    weights = shape.features * shape.outputs
+    if file.algorithm.for_task(deep).model == "linear" and weights > _MOST_LINEAR_WEIGHTS:
+        raise InvalidInput(
+            f"a linear model may have {_MOST_LINEAR_WEIGHTS:,} weights, and this task needs "
+            f"{weights:,}: choose a deep algorithm"
+        )
     return pb.Study(
         name=file.name,
         task=name,

@@ -20,7 +20,6 @@ from basiltamer_client.sdk.shape import LARGEST
 from basiltamer_client.web.page import Page
 
 MOST_NAME_CHARACTERS = 100
-_MOST_WEIGHTS = 4096
 
 
 def check_name(name: str, of: str = "a name") -> str:
@@ -41,8 +40,8 @@ class Table(BaseModel):
 class OwnTask(Table):
     """The user's own program runs the environment."""
 
-    features: int = Field(ge=1)
-    actions: int | None = Field(None, ge=1)
+    features: int = Field(ge=1, le=8192)
+    actions: int | None = Field(None, ge=1, le=128)
     """Left out, each step offers a row per candidate."""
 
 
@@ -97,10 +96,7 @@ class StudyFile(Table):
             return task
         if not isinstance(task, dict | OwnTask):
             raise ValueError('give a name such as "tetris", or { features = 8, actions = 3 }')
-        own = OwnTask.model_validate(task)
-        if own.features * (own.actions or 1) > _MOST_WEIGHTS:
-            raise ValueError(f"features times actions may be {_MOST_WEIGHTS} at most")
-        return own
+        return OwnTask.model_validate(task)
 
     @field_validator("scale")
     @classmethod

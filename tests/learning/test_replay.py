@@ -51,6 +51,10 @@ def test_uniform_credit_goes_to_the_steps_from_a_fifth_to_four_seconds_back():
     )
 
 
+def test_a_press_in_a_loop_too_quick_to_watch_is_about_the_latest_step():
+    assert credit.find_windows(np.arange(200) / 5000, np.array([0.04])).steps.tolist() == [199]
+
+
 def test_a_turn_based_press_is_about_the_step_on_screen_alone():
     script = [(False, 0, False), (False, 0.05, False), (True, 0.05, False)]
     assert replay_of(script, True, INFO._replace(turn_based=True)).windows.steps.tolist() == [1]

@@ -42,6 +42,8 @@ def estimate_sources(
 ) -> Estimate:
     """One run of EM over a replay with presses, against a copy of the policy's last layer."""
     feedback = replay.feedback(policy.hidden if algorithm.model == "deep" else None)
-    if algorithm.bias == "crowd":
-        return fit_crowd(feedback, previous)
-    return fit_mean_offsets(feedback, algorithm)
+    if algorithm.bias != "crowd":
+        return fit_mean_offsets(feedback, algorithm)
+    # Where most steps get a press, which step each is about can be learned with any model.
+    anchored = algorithm.model == "deep" and replay.presses < replay.steps / 2
+    return fit_crowd(feedback, previous, algorithm.typical_delay if anchored else None)

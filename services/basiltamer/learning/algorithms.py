@@ -10,7 +10,7 @@ _TAMER = {
     "credit": "instant",
     "loss": "sum",
     "rate": 0.01,
-    "random_features": 0,
+    "smoothing": 1,
 }
 _DEEP_TAMER = _TAMER | {"model": "deep", "credit": "uniform", "loss": "per-step", "rate": 0.001}
 
@@ -50,8 +50,12 @@ class Algorithm(BaseModel):
     """The share of steps that take a random action."""
     hidden: list[int] = Field([64, 64], min_length=1, max_length=8)
     """The widths of a deep model's layers."""
-    random_features: int = Field(512, ge=0, le=4096)
+    random_features: int = Field(0, ge=0, le=4096)
     """Fixed cosine features beneath a deep model's layers."""
+    smoothing: int = Field(100, ge=1)
+    """A deep policy is the moving average of the network over about this many updates."""
+    typical_delay: float = Field(0.7, ge=0, le=3)
+    """Deep `crowd-basil` learns reaction times around so many seconds, or with 0 freely."""
     replay_every: int = Field(10, ge=1)
     """Steps between a deep model's updates from replay."""
     estimate_every: int = Field(20, ge=1)

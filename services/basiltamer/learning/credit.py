@@ -10,6 +10,7 @@ HORIZON_SECONDS = 4.0
 """The slowest reaction that is credited (Warnell et al., 2018)."""
 HORIZON_STEPS = 96
 """The most steps in a window, which bounds the cost of a press however fast a task runs."""
+_QUICKEST_REACTION = 0.2
 
 Distribution = Callable[[Floats], Floats]
 """The cumulative distribution of a reaction time: seconds to probabilities, elementwise."""
@@ -25,6 +26,9 @@ def find_windows(step_times: Floats, press_times: Floats) -> Windows:
     newest = np.searchsorted(step_times, press_times, side="right") - 1
     oldest = np.searchsorted(step_times, press_times - HORIZON_SECONDS, side="right") - 1
     sizes = np.minimum(newest - np.maximum(oldest, 0) + 1, HORIZON_STEPS)
+    # Steps too quick for anyone to see are rated by a program, which means the latest.
+    unseen = press_times - step_times[newest - sizes + 1] < _QUICKEST_REACTION
+    sizes[unseen & (sizes == HORIZON_STEPS)] = 1
     starts = np.concatenate([[0], np.cumsum(sizes)])
     steps = np.repeat(newest + starts[:-1], sizes) - np.arange(starts[-1])
     ages = (np.repeat(press_times, sizes) - step_times[steps]).astype(np.float32)
@@ -52,4 +56,4 @@ def instant(ages: Floats) -> Floats:
 
 def uniform(ages: Floats) -> Floats:
     """Deep TAMER's reaction time: uniform from 0.2 to 4 seconds."""
-    return np.clip((ages - 0.2) / (HORIZON_SECONDS - 0.2), 0.0, 1.0)
+    return np.clip((ages - _QUICKEST_REACTION) / (HORIZON_SECONDS - _QUICKEST_REACTION), 0.0, 1.0)

@@ -10,6 +10,7 @@ from basiltamer.learning import credit, last_layer
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.crowd import Corrected, correct, posterior
 from basiltamer.learning.estimate import Estimate
+from basiltamer.learning.exploration import SAMPLES, hold_steps
 from basiltamer.learning.feedback import Feedback, Floats, Ints
 from basiltamer.learning.mean_offsets import REACTIONS, offset_of
 from basiltamer.learning.network import Network, initial_layers
@@ -18,7 +19,10 @@ from basiltamer_client.sdk.policy import Policy
 
 _BATCH = 128
 _MOST_UPDATES_OWED = 3000
-_SAMPLES = 8
+_EPSILON = 0.1
+"""Of `crowd-basil`: a last layer's posterior misses what the layers beneath have never seen."""
+_DRAW_WIDTH = 0.3
+"""That posterior is of sums over windows, which say less of one step than the replay's loss."""
 
 
 class _Targets:
@@ -41,7 +45,9 @@ class _Targets:
 class DeepLearner:
     def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
         self._algorithm, self._replay, self._rng = algorithm, replay, rng
-        self._network = Network(initial_layers(algorithm, replay.shape, rng), algorithm.rate)
+        self._network = Network(
+            initial_layers(algorithm, replay.shape, rng), algorithm.rate, algorithm.smoothing
+        )
         self._crowd = algorithm.bias == "crowd"
         self._estimate: Estimate | None = None
         self._targets = _Targets()
@@ -60,7 +66,9 @@ class DeepLearner:
             self._unit = float(np.sqrt(squares)) or 1.0
 
     def resume(self, policy: Policy) -> None:
-        self._network = Network(list(policy.layers), self._algorithm.rate)
+        self._network = Network(
+            list(policy.layers), self._algorithm.rate, self._algorithm.smoothing
+        )
         self._learned_presses, self._counted_steps = self._replay.presses, self._replay.steps
 
     def step(self) -> bool:
@@ -92,11 +100,11 @@ class DeepLearner:
         algorithm, shape, layers = self._algorithm, self._replay.shape, self._network.layers()
         samples, epsilon, hold = [], algorithm.epsilon, 1
         if self._crowd:
-            hold = HOLD
-            epsilon = (epsilon or EPS) if self._estimate else 1.0
+            hold = hold_steps(self._replay.steps_per_second())
+            epsilon = (epsilon or _EPSILON) if self._estimate else 1.0
         if self._crowd and self._estimate:
-            factor = posterior(self._estimate)[1] / self._unit * SPREAD
-            draws = self._rng.standard_normal((_SAMPLES, factor.shape[1])) @ factor.T
+            factor = posterior(self._estimate)[1] / self._unit * _DRAW_WIDTH
+            draws = self._rng.standard_normal((SAMPLES, factor.shape[1])) @ factor.T
             mean = last_layer.to_vector(layers[-1], shape)
             samples = [last_layer.to_layer(mean + draw, shape) for draw in draws]
         return Policy(layers, samples, epsilon, hold, algorithm.record_candidates)
@@ -134,6 +142,3 @@ class DeepLearner:
             targets.centred.data[presses] / self._unit,
             targets.weight.data[presses],
         )
-
-
-HOLD, EPS, SPREAD = 10, 0.1, 1.0

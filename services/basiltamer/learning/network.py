@@ -40,19 +40,22 @@ def _random_features(inputs: int, count: int, rng: np.random.Generator) -> Layer
 class Network:
     """Trained with Adam. It is small, so the CPU is quicker than the trip to an accelerator."""
 
-    def __init__(self, layers: list[Layer], rate: float) -> None:
+    def __init__(self, layers: list[Layer], rate: float, smoothing: int) -> None:
+        """`layers()` is a moving average over about `smoothing` updates."""
         self._fixed = [layer for layer in layers if layer.activation == Activation.COSINE]
         self._trained = [
             (torch.tensor(weights, requires_grad=True), torch.tensor(biases, requires_grad=True))
             for weights, biases, _ in layers[len(self._fixed) :]
         ]
         self._optimiser = torch.optim.Adam(itertools.chain(*self._trained), rate, fused=True)
+        self._averages = [(w.detach().clone(), b.detach().clone()) for w, b in self._trained]
+        self._smoothing, self._updates = smoothing, 0
 
     def layers(self) -> list[Layer]:
         activations = [Activation.RELU] * (len(self._trained) - 1) + [Activation.NONE]
         return self._fixed + [
-            Layer(weights.detach().numpy().copy(), biases.detach().numpy().copy(), activation)
-            for (weights, biases), activation in zip(self._trained, activations, strict=True)
+            Layer(weights.numpy().copy(), biases.numpy().copy(), activation)
+            for (weights, biases), activation in zip(self._averages, activations, strict=True)
         ]
 
     def update(
@@ -81,6 +84,11 @@ class Network:
         # One press of absurd size must not leave the weights infinite.
         if torch.nn.utils.clip_grad_norm_(itertools.chain(*self._trained), 10.0).isfinite():
             self._optimiser.step()
+        self._updates += 1
+        share = 1 / min(self._smoothing, 1 + self._updates / 10)
+        pairs = zip(itertools.chain(*self._averages), itertools.chain(*self._trained), strict=True)
+        for average, newest in pairs:
+            average.lerp_(newest.detach(), share)
 
 
 def _tensor(array: Floats) -> torch.Tensor:
