@@ -34,6 +34,9 @@ programs: .venv/installed-dev
 		{ [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
 		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || \
 		$(BIN)/playwright install --with-deps chromium
+	@# Unpacked, as installing it would start a web server. Without it, one test is skipped.
+	@command -v caddy >/dev/null || test -x $(BIN)/caddy || ( cd .venv && apt-get download caddy && \
+		dpkg -x caddy_*.deb caddy && cp caddy/usr/bin/caddy bin/ ) >/dev/null 2>&1 || true
 	@$(call need,pgrep,procps,procps-ng,proctools)
 	@$(call need,npm,npm,npm,node)
 	@test -d examples/node/node_modules || npm install --silent --no-package-lock --prefix examples/node

@@ -3,4 +3,3 @@
 STORE = "basil-data"
 TOKEN_FILE_NAME = "admin-token"
 PORT = 7450
-WEB_RUNS = 40

@@ -36,7 +36,7 @@ class TlsFiles:
 class WebPlan:
     links: Links
     port: int
-    most_runs: int
+    most_runs: int | None
     api_address: str
     api_trust: Path | None
     token: str

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from basiltamer.api.tokens import Grant, Tokens
-from basiltamer.defaults import STORE, TOKEN_FILE_NAME, WEB_RUNS
+from basiltamer.defaults import STORE, TOKEN_FILE_NAME
 from basiltamer.deployment import (
     Deployment,
     TlsFiles,
@@ -49,7 +49,7 @@ class ServiceOptions:
     admin_token_file: Path | None = None
     web_port: int | None = None
     """By default the one after `port`."""
-    web_runs: int = WEB_RUNS
+    web_runs: int | None = None
     public_url: str = ""
     api_address: str = ""
     """For a web role with no api beside it. By default `port` on `host`."""

@@ -91,6 +91,16 @@ def _child_main(role: str, deployment: Deployment, metrics_port: int, report: Co
         sys.exit(1)
 
 
+def _stop(children: list[_Child]) -> None:
+    for child in children:
+        child.process.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for child in children:
+        child.process.join(max(0.0, deadline - time.monotonic()))
+        child.process.kill()
+        child.process.join()
+
+
 class Supervisor:
     """Inside `with`, the roles are ready and are kept running."""
 
@@ -121,13 +131,9 @@ class Supervisor:
         self._stopping.set()
         if self._watcher.is_alive():
             self._watcher.join()
-        for child in self._children:
-            child.process.terminate()
-        deadline = time.monotonic() + _GRACE_SECONDS
-        for child in self._children:
-            child.process.join(max(0.0, deadline - time.monotonic()))
-            child.process.kill()
-            child.process.join()
+        # The web role goes first, as it needs the api to flush its lessons.
+        _stop([child for child in self._children if child.role == "web"])
+        _stop(self._children)
 
     def _restart_the_dead(self) -> None:
         due: dict[_Child, float] = {}

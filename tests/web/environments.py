@@ -29,8 +29,7 @@ class Match(gymnasium.Env):
         return self.asked, {}
 
     def step(self, action):
-        self._misbehave()
-        reward, self.chosen = float(action == self.asked), action
+        reward, self.chosen = self._misbehave() or float(action == self.asked), action
         self.asked, self.steps = self.np_random.integers(3), self.steps + 1
         return self.asked, reward, False, self.steps == 500, {}
 
@@ -40,7 +39,7 @@ class Match(gymnasium.Env):
 
     def _misbehave(self):
         if not hasattr(self, "drawn"):  # Only where somebody watches.
-            return
+            return None
         busy_until = time.monotonic() + self.work
         while time.monotonic() < busy_until:
             pass
@@ -48,9 +47,12 @@ class Match(gymnasium.Env):
             match Path(self.trigger).read_text():
                 case "raise":
                     raise RuntimeError("the environment broke")
+                case "nan":
+                    return np.nan
                 case "crash":
                     os._exit(1)
             time.sleep(0.05)
+        return None
 
 
 def study(name, page="", more=""):

@@ -4,6 +4,7 @@ import contextlib
 import pytest
 
 from basiltamer.deployment import free_ports
+from basiltamer_client.web.places import Places
 from tests.harness import Served, basil
 from tests.web.environments import study
 from tests.web.stored import lessons_of, presses_of
@@ -39,6 +40,16 @@ def test_arrivals_past_capacity_queue_and_another_web_role_serves_more(tmp_path)
         assert counts["basil_web_presses_total"] == 1
 
 
+@pytest.mark.parametrize(
+    ("cpu_seconds", "step_seconds", "count"), [(0.002, 0.05, 21), (0.5, 0.05, 1), (0.001, 1, 500)]
+)
+def test_by_default_a_study_has_as_many_places_as_fit(cpu_seconds, step_seconds, count):
+    places = Places(None)
+    for cost in 3.0, cpu_seconds, cpu_seconds:  # A first step may load or compile.
+        places.note_step(cost, step_seconds)
+    assert places.count == count
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("capacity")
@@ -49,7 +60,7 @@ def served(tmp_path_factory):
         yield service
 
 
-@pytest.mark.parametrize("flaw", ["hang", "raise", "crash"])
+@pytest.mark.parametrize("flaw", ["hang", "raise", "nan", "crash"])
 def test_a_stuck_or_broken_environment_stops_nobody_else_and_recovers(served, flaw):
     async def scenario(links, trigger):
         async with visit(links["sound"]) as sound, visit(links["frail"]) as frail:

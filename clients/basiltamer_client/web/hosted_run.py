@@ -12,7 +12,7 @@ import numpy as np
 from basiltamer_client.sdk.policy import Explorer, Origin
 from basiltamer_client.web import metrics
 from basiltamer_client.web.live_run import LiveRun, Scene, Step
-from basiltamer_client.web.page import Page
+from basiltamer_client.web.page import SHORTEST_STEP_SECONDS, Page
 from basiltamer_client.web.places import Places
 from basiltamer_client.web.task_process import TaskFailed, TaskProcess
 from basiltamer_client.web.task_wire import Glimpse, Request
@@ -23,6 +23,7 @@ _ENDING_SECONDS = 1.0
 """The last step of an episode stays at least this long, so that people can react to it."""
 _SETBACK_SECONDS = 3.0
 _TURN_POLL_SECONDS = 0.2
+_QUICK_TURN_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
 _copies = itertools.count()
@@ -93,13 +94,16 @@ class HostedRun(LiveRun):
 
         now = time.monotonic()
         metrics.STEP_SECONDS.labels(self._study).observe(now - began)
+        pace = _QUICK_TURN_SECONDS if self.page.turn_based else self._step_seconds
+        self._places.note_step(after.cpu_seconds, pace)
         seconds = max(self._step_seconds, _ENDING_SECONDS if step.ended else 0.0)
         # A late step is made up for by the next, but a long delay does not end in a rush.
         self._due = max(self._due + seconds, now - self._step_seconds)
 
     @property
     def _step_seconds(self) -> float:
-        return self.page.step_seconds or (self._glimpse.step_seconds if self._glimpse else 0.0)
+        tasks_own = self._glimpse.step_seconds if self._glimpse else 0.0
+        return self.page.step_seconds or max(tasks_own, SHORTEST_STEP_SECONDS)
 
     def _give_time_to_look(self) -> None:
         self._due = time.monotonic() + self._step_seconds

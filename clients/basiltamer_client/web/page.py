@@ -8,6 +8,8 @@ from basiltamer_client.sdk.shape import LARGEST
 
 Label = Annotated[str, Field(min_length=1, max_length=100)]
 
+SHORTEST_STEP_SECONDS = 0.01
+
 _BUTTONS = {
     "Very bad": -0.9,
     "Bad": -0.6,
@@ -28,7 +30,7 @@ class Page(BaseModel):
     mode: Literal["real-time", "turn-based"] = "real-time"
     shared: bool = False
     """All trainers watch one run, instead of one each."""
-    step_seconds: float | None = Field(None, ge=0.01, le=60)
+    step_seconds: float | None = Field(None, ge=SHORTEST_STEP_SECONDS, le=60)
     """How long a step stays on screen in real time. By default, what the task says."""
     idle_seconds: float = Field(120, ge=1)
     """A trainer who does nothing for this long is paused."""

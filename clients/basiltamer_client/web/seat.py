@@ -28,6 +28,7 @@ class Seat:
         self._study, self._scale = study, scale
         self._screen = Screen(with_before=run.page.turn_based)
         self._lesson: AsyncLesson | None = None
+        self._failure: BasilError | None = None
         self._wants_to_watch = self._was_watching = False
         self._active_at = self._left_at = time.monotonic()
         self._told: tuple[str, int] | None = None
@@ -84,6 +85,8 @@ class Seat:
 
         try:
             while not self.abandoned:
+                if self._failure:
+                    raise self._failure
                 known = news()
                 self._confirm(lesson)
                 self.catch_up()
@@ -121,8 +124,10 @@ class Seat:
             self._told = news
             peer.tell("state", state=news[0], position=news[1])
         if watching and self._lesson and not self.run.hindrance and scene is not self._screen.scene:
-            with contextlib.suppress(BasilError):  # `attend` learns why the lesson has failed.
+            try:
                 self._see(self._lesson, scene)
+            except BasilError as error:
+                self._failure = error
 
     def _attentive(self) -> bool:
         return time.monotonic() <= self._active_at + self.run.page.idle_seconds

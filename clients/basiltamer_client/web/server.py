@@ -13,7 +13,6 @@ from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.web import assets
 from basiltamer_client.web.dashboard import DashboardRoutes
 from basiltamer_client.web.peer import MOST_MESSAGE_BYTES
-from basiltamer_client.web.places import Places
 from basiltamer_client.web.settings import WebSettings
 from basiltamer_client.web.trainer_routes import TrainerRoutes
 from basiltamer_client.web.venue import Venue
@@ -25,7 +24,7 @@ _COUNT_SECONDS = 1.0
 async def serve(settings: WebSettings, ready: Callable[[], None]) -> None:
     """Serves until SIGTERM, and then flushes every lesson."""
     logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
-    tasks, places = asyncio.TaskGroup(), Places(settings.most_runs)
+    tasks = asyncio.TaskGroup()
     venues: dict[str, Venue] = {}
     async with AsyncClient(settings.api_address, settings.token, tls=settings.api_trust) as client:
         runner = web.AppRunner(
@@ -38,7 +37,7 @@ async def serve(settings: WebSettings, ready: Callable[[], None]) -> None:
             await _listen(runner, settings)
             async with tasks:
                 for study in settings.studies:
-                    venues[study.description.name] = Venue(study, client, places, tasks)
+                    venues[study.description.name] = Venue(study, client, settings.most_runs, tasks)
                 gc.freeze()
                 await _until_stopped(venues, ready)
         except* _Stopped:
@@ -84,6 +83,6 @@ async def _until_stopped(venues: dict[str, Venue], ready: Callable[[], None]) ->
     stopping = asyncio.create_task(stop.wait())
     while not stopping.done():
         for venue in venues.values():
-            venue.count_trainers()
+            venue.update_gauges()
         await asyncio.wait([stopping], timeout=_COUNT_SECONDS)
     raise _Stopped

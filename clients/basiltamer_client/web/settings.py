@@ -34,8 +34,8 @@ class WebSettings:
     host: str
     port: int
     tls: ssl.SSLContext | None
-    most_runs: int
-    """How many runs may move at once. Further arrivals wait."""
+    most_runs: int | None
+    """How many runs of a study may move at once. None is as many as fit."""
     api_address: str
     api_trust: str | None
     """A certificate to trust for the api."""

@@ -24,6 +24,7 @@ class Glimpse(NamedTuple):
     """None once the episode is over."""
     picture: bytes
     step_seconds: float
+    cpu_seconds: float
 
 
 def pack(message: object) -> bytes:

@@ -10,11 +10,15 @@ import secrets
 import signal
 import sys
 import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
+import numpy as np
+
 from basiltamer_client.sdk.pictures import encode_picture
+from basiltamer_client.sdk.shape import check_numbers
 from basiltamer_client.tasks.catalog import served_task
 from basiltamer_client.tasks.core import Outcome, Run, Task
 from basiltamer_client.web.task_wire import HEADER_BYTES, Glimpse, Request, pack
@@ -30,15 +34,18 @@ class _Copy:
         self._run: Run | None = None
 
     def do(self, request: Request) -> Glimpse:
-        outcome = Outcome(0.0, False, False)
+        began, outcome = time.thread_time(), Outcome(0.0, False, False)
         if self._run is None:
             self._run = self._task.start(secrets.randbits(31))
         elif request.verb == "reset":
             self._run.reset()
         else:
-            outcome = self._run.step(request.action)
+            reward, terminated, truncated = self._run.step(request.action)
+            check_numbers("a reward", np.array([reward], float))
+            outcome = Outcome(float(reward), bool(terminated), bool(truncated))
         rows = None if any(outcome[1:]) else self._task.shape.check(self._run.features())
-        return Glimpse(outcome, rows, encode_picture(self._run.render()), self._task.step_seconds)
+        picture, step_seconds = encode_picture(self._run.render()), float(self._task.step_seconds)
+        return Glimpse(outcome, rows, picture, step_seconds, time.thread_time() - began)
 
 
 def _read(source: IO[bytes]) -> Any:

@@ -27,14 +27,18 @@ _log = logging.getLogger(__name__)
 
 class Venue:
     def __init__(
-        self, settings: StudySettings, client: AsyncClient, places: Places, tasks: asyncio.TaskGroup
+        self,
+        settings: StudySettings,
+        client: AsyncClient,
+        most_runs: int | None,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self.study, self.page = settings.description, settings.page
         self.presentations = settings.presentations
         self.scale = self.page.scale(self.study.lowest_value, self.study.highest_value)
         self.seats: dict[tuple[Ticket, str], Seat] = {}
         self.process = TaskProcess(self.study)
-        self._client, self._places, self._tasks = client, places, tasks
+        self._client, self._places, self._tasks = client, Places(most_runs), tasks
         self._runs: dict[object, tuple[LiveRun, asyncio.Task[None]]] = {}
         self._assigned = dict.fromkeys(self.presentations, 0)
         self._states: Counter[str] = Counter()
@@ -76,7 +80,10 @@ class Venue:
         finally:
             self._leave(shown, viewer)
 
-    def count_trainers(self) -> None:
+    def update_gauges(self) -> None:
+        metrics.PLACES.labels(self.study.name).set(self._places.count)
+        metrics.RUNS.labels(self.study.name).set(self._places.held)
+        metrics.QUEUED.labels(self.study.name).set(self._places.queued)
         states = Counter(seat.state for seat in self.seats.values())
         for state in states | self._states:
             metrics.TRAINERS.labels(self.study.name, state).set(states[state])

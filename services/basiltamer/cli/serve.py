@@ -33,8 +33,9 @@ def serve(
         str, Option(help="Where browsers reach the pages, for links.", show_default=False)
     ] = "",
     web_runs: Annotated[
-        int, Option(min=1, help="How many runs one web role moves at once. Others queue.")
-    ] = defaults.WEB_RUNS,
+        int | None,
+        Option(min=1, help="A study's runs per web role; others queue. By default as many as fit."),
+    ] = None,
     api_address: Annotated[
         str, Option(help="The api's HOST:PORT, for a web role on its own.", show_default=False)
     ] = "",
