@@ -25,7 +25,7 @@ EXAMPLES = sorted(Path(__file__).parents[1].glob("examples/**/*.toml"))
         ),
         (StudyFile, 'name = "a b"\ntask = "tetris"', "name: use up to 100 letters"),
         (StudyFile, 'name = "s"\ntask = { features = 0 }', "task.features: .* 1"),
-        (StudyFile, "name = ", "not valid TOML"),
+        (StudyFile, "name =\xa0's'", r"not valid TOML.*line 1.*name =\\xa0"),
         (StudyFile, "a = " + "[" * 5000, "not valid TOML"),
         (StudyFile, "#" * 2**21, "larger than the limit"),
         (Experiment, 'task = "tetris"\nepisodes = 1\nseconds = 1', "not both"),
@@ -40,8 +40,9 @@ def test_a_bad_file_names_the_key_and_the_cause(tmp_path, model, text, message):
         read_settings(tmp_path / "f.toml", model)
 
 
-def test_a_file_saved_on_windows_reads_the_same(tmp_path):
-    (tmp_path / "f.toml").write_text(STUDY, "utf-8-sig", newline="\r\n")
+def test_a_file_saved_on_windows_with_capitals_reads_the_same(tmp_path):
+    typed = STUDY.replace("tetris", "Tetris") + 'algorithm = "Crowd-BASIL"'
+    (tmp_path / "f.toml").write_text(typed, "utf-8-sig", newline="\r\n")
     assert read_settings(tmp_path / "f.toml", StudyFile) == StudyFile(name="s", task="tetris")
 
 

@@ -1,6 +1,7 @@
 """Reads a TOML file into a pydantic model, with errors that name the file, the key and the fix."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,21 +10,24 @@ from pydantic import BaseModel, ValidationError
 
 from basiltamer_client.sdk.errors import InvalidInput
 
-MOST_BYTES = 2**20
+MOST_CHARACTERS = 2**20
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_settings(path: Path, model: type[Model], defaults: dict[str, Any] | None = None) -> Model:
-    with path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        raise InvalidInput(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
     try:
-        return model.model_validate((defaults or {}) | tomllib.loads(content.decode("utf-8-sig")))
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MOST_CHARACTERS + 1)
+        if len(text) > MOST_CHARACTERS:
+            raise InvalidInput(f"{path} is larger than the limit of {MOST_CHARACTERS:,} characters")
+        return model.model_validate((defaults or {}) | tomllib.loads(text))
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not valid TOML: {error}") from None
+        # Spelled out, as the cause is often a curly quote or a space that only looks like one.
+        at = re.search(r"at line (\d+)", str(error))
+        line = ": " + ascii(text.split("\n")[int(at[1]) - 1][:80]) if at else ""
+        raise InvalidInput(f"{path} is not valid TOML: {error}{line}") from None
     except ValidationError as error:
         problems = [_describe(problem, model) for problem in error.errors()]
         raise InvalidInput(f"{path}: " + "; ".join(problems[:5])) from None
@@ -41,4 +45,6 @@ def _describe(problem: Any, model: type[BaseModel]) -> str:
         close = difflib.get_close_matches(problem["loc"][-1].lower(), known - {problem["loc"][-1]})
         return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
     message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"].endswith("_type"):
+        message += f", not {problem['input']!r:.40}"
     return f"{key}: {message}" if key else str(message)

@@ -17,6 +17,7 @@ from pydantic import (
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.shape import LARGEST
+from basiltamer_client.tasks.catalog import canonical
 from basiltamer_client.web.page import Page
 
 MOST_NAME_CHARACTERS = 100
@@ -93,7 +94,7 @@ class StudyFile(Table):
     @classmethod
     def _name_or_table(cls, task: Any) -> str | OwnTask:
         if isinstance(task, str) and task:
-            return task
+            return canonical(task)
         if not isinstance(task, dict | OwnTask):
             raise ValueError('give a name such as "tetris", or { features = 8, actions = 3 }')
         return OwnTask.model_validate(task)

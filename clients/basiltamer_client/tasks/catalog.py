@@ -19,6 +19,11 @@ BUILT_IN = {
 }
 
 
+def canonical(name: str) -> str:
+    """A built-in task's name in any letter case is that task."""
+    return name.strip().lower() if name.strip().lower() in BUILT_IN else name.strip()
+
+
 def load_task(
     name: str, options: Mapping[str, Any] | None = None, encoder: Weights | None = None
 ) -> Task:

@@ -6,10 +6,10 @@ import signal
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
@@ -19,7 +19,7 @@ from basiltamer.learning.feedback import Floats
 from basiltamer.processes import cores, die_with_parent
 from basiltamer_client.oracles.habits import Group
 from basiltamer_client.oracles.oracle import make_judge, oracle_scores
-from basiltamer_client.tasks.catalog import load_task
+from basiltamer_client.tasks.catalog import canonical, load_task
 from basiltamer_client.tasks.core import Task, greedy_scores
 
 _EVALUATION_SEEDS = 2**32
@@ -30,7 +30,7 @@ class Experiment(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    task: str
+    task: Annotated[str, AfterValidator(canonical)]
     algorithms: list[Algorithm] = Field([Algorithm()], min_length=1, max_length=100)
     crowd: list[Group] = Field([Group()], min_length=1, max_length=1000)
     seeds: int = Field(10, ge=1, le=10_000)

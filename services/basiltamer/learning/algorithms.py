@@ -69,11 +69,11 @@ class Algorithm(BaseModel):
         given = {"name": given} if isinstance(given, str) else given
         if not isinstance(given, dict):
             return given
-        name = given.get("name", "crowd-basil")
-        if not isinstance(name, str) or name not in ALGORITHMS:
+        name = str(given.get("name", "crowd-basil")).strip().lower()
+        if name not in ALGORITHMS:
             raise ValueError(f"unknown algorithm {name!r}; they are {', '.join(ALGORITHMS)}")
         overrides = [f"{part}={value}" for part, value in given.items() if part != "name"]
-        return {"label": " ".join([name, *overrides])} | ALGORITHMS[name] | given
+        return {"label": " ".join([name, *overrides])} | ALGORITHMS[name] | given | {"name": name}
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
