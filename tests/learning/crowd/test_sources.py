@@ -63,6 +63,18 @@ def test_a_trainer_who_mostly_presses_one_key_still_teaches():
     assert cosine(fit_crowd(keys).weights, crowd.weights) > 0.95
 
 
+def test_a_common_key_is_no_outlier_though_a_rare_one_is():
+    crowd = simulate(5, sources=3, each=600, offset=0, noise=0.5)
+    keys = np.where(crowd.feedback.values < -1.4, -1.0, 1.0) + (np.arange(1800) % 11 == 0)
+    keys[::100] = 30
+    feedback = replace(crowd.feedback, values=keys)
+    estimate = fit_crowd(feedback)
+    weight = correct(estimate, feedback).weight
+    assert weight[keys == -1].mean() == pytest.approx(weight[keys == 1].mean(), rel=0.1)
+    assert weight[keys == 30].max() < 0.01
+    assert cosine(estimate.weights, crowd.weights) > 0.97
+
+
 def test_a_held_key_counts_once():
     feedback = simulate(6, sources=1, each=80).feedback
     held = select(feedback, np.sort(np.append(np.arange(80), [40] * 30)))

@@ -14,7 +14,8 @@ def test_the_closed_form_update_is_close_to_a_refit():
     early, refit = fit_crowd(select(feedback, slice(600))), fit_crowd(feedback)
     mean, factor = posterior(early, select(feedback, slice(600, None)))
     assert (np.abs(mean - refit.weights) < 0.5 * deviations(refit)).all()
-    np.testing.assert_allclose(np.linalg.norm(factor, axis=1), deviations(refit), rtol=0.15)
+    spreads = [np.linalg.norm(part, axis=1) for part in (factor, posterior(refit)[1])]
+    np.testing.assert_allclose(*spreads, rtol=0.15)
 
 
 def test_fresh_presses_are_credited_by_the_learned_reaction_time():

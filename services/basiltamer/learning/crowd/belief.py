@@ -7,7 +7,6 @@ import numpy as np
 
 from basiltamer.learning.crowd import gains, levels, noise, prior, reaction
 from basiltamer.learning.crowd.panel import BLOCK, Order, Panel
-from basiltamer.learning.crowd.weights import Gaussian
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source
 
@@ -107,11 +106,6 @@ def newcomers(estimate: Estimate, circumstances: Iterable[str | None]) -> Ints:
     known: dict[str | None, int] = {name: n for n, name in enumerate(estimate.circumstances)}
     rows = np.array([known.get(name, len(known)) for name in circumstances], np.intp)
     return len(estimate.sources) + rows
-
-
-def kept_weights(estimate: Estimate) -> Gaussian:
-    """The posterior of the weights, in the units of the presses and the features."""
-    return Gaussian(estimate.weights, estimate.state["factor"])
 
 
 def fingerprint(feedback: Feedback, presses: int) -> Floats:

@@ -101,5 +101,10 @@ def credited(rows: Any, windows: Windows, credit: Floats) -> Any:
     return (spread @ rows).astype(np.float64, copy=False)
 
 
+def times(rows: Any, weights: Floats) -> Floats:
+    """rows @ weights in the rows' own precision, which spares a wider copy of them."""
+    return np.asarray(rows @ weights.astype(np.result_type(rows.dtype, np.float32)))
+
+
 def dense(matrix: Any) -> Floats:
     return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())

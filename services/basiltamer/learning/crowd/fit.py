@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from basiltamer.learning.crowd.belief import Belief, kept_levels, locate, newcomers
-from basiltamer.learning.crowd.design import Columns, Design, credited, dense
+from basiltamer.learning.crowd.design import Columns, Design, credited, dense, times
 from basiltamer.learning.crowd.panel import Panel
 from basiltamer.learning.crowd.pooling import TINY, summing
 from basiltamer.learning.crowd.prior import WeightPrior
-from basiltamer.learning.crowd.reaction import Timing, update_reactions
+from basiltamer.learning.crowd.reaction import Timing, anchor_reactions, update_reactions
 from basiltamer.learning.crowd.report import report
 from basiltamer.learning.crowd.sweep import Fit, bounded, fit_weights, update_sources
 from basiltamer.learning.estimate import Estimate
@@ -36,13 +36,17 @@ _LEAST_SEEN = 0.25
 """An estimate that has seen a smaller share of the presses is not worth starting from."""
 _MOST_RECONSIDERED = 100_000
 """Up to so many presses, nor is one that finds many trainers random: one may have captured it."""
+_ENOUGH = 2.5e-3
+"""However narrow the posterior, its variance counts as at least this share of the utility's."""
 _FOLDS = 8
 _PRESSES_TO_FORGET = 200
 """With this many presses per weight, no press has a say in its own prediction."""
 _SAME_REACTIONS = 1e-3
 
 
-def fit_crowd(feedback: Feedback, start: Estimate | None = None) -> Estimate:
+def fit_crowd(
+    feedback: Feedback, start: Estimate | None = None, typical_delay: float | None = None
+) -> Estimate:
     """Fits the shared weights and every source's terms, by variational EM.
 
     Deterministic, and equivariant: a * values + b changes no action, for any a > 0.
@@ -50,21 +54,24 @@ def fit_crowd(feedback: Feedback, start: Estimate | None = None) -> Estimate:
     Args:
         start: an estimate from the first presses of this feedback. The work of such a refresh is
             bounded, so a large one may end unconverged and leave the rest to the next.
+        typical_delay: holds the geometric mean of the reaction times at so many seconds.
     """
     panel = Panel.of(feedback)
     timing = Timing(feedback.windows.take(panel.order.presses), panel.source)
     columns = Columns.of(feedback.rows, feedback.windows.on_screen)
     width = len(columns.scale)
 
-    def design_for(reactions: Floats) -> Design:
-        return Design.of(credited(feedback.rows, timing.windows, timing.credit(reactions)), columns)
+    def weigh(reactions: Floats) -> tuple[Floats, Design]:
+        shares = timing.credit(reactions)
+        return shares, Design.of(credited(feedback.rows, timing.windows, shares), columns)
 
     mean: Floats
     if start is not None and _is_worth_resuming(start, len(panel.values), width):
         strangers = newcomers(start, [*panel.groups.names, None])
         rows = np.append(locate(start, feedback.sources), strangers)
         belief = bounded(panel, Belief.resume(start, rows, panel.unit), start.state["freedom"][0])
-        design, mean = design_for(belief.reactions), start.weights * columns.scale / panel.unit
+        shares, design = weigh(belief.reactions)
+        mean = start.weights * columns.scale / panel.unit
         level = (kept_levels(start, feedback, panel.order, rows) - panel.centre) / panel.unit
         recentring = (design.mean - start.state["mean_row"] / columns.scale) @ mean
         utility = design.rows @ mean + recentring
@@ -72,13 +79,14 @@ def fit_crowd(feedback: Feedback, start: Estimate | None = None) -> Estimate:
     else:
         belief, residuals = Belief.first(panel)
         belief = bounded(panel, belief, 1)
-        design, mean, effort = design_for(belief.reactions), np.zeros(width), _COLD
+        shares, design = weigh(belief.reactions)
+        mean, effort = np.zeros(width), _COLD
 
     cost = 1 + len(panel.values) * (_WORK_PER_PRESS + 2 * width**2 * columns.dense)
     prior, credited_by = WeightPrior.of(design, columns), belief.reactions
     for sweeps in range(1, int(np.clip(effort.work / cost, effort.fewest, effort.most)) + 1):
-        if np.abs(belief.reactions - credited_by).max() > _SAME_REACTIONS:
-            design, credited_by = design_for(belief.reactions), belief.reactions
+        if timing.open.any() and np.abs(belief.reactions - credited_by).max() > _SAME_REACTIONS:
+            (shares, design), credited_by = weigh(belief.reactions), belief.reactions
         fit = fit_weights(panel, prior, design, belief, residuals, mean)
         belief, growth = update_sources(fit, prior)
         # A cold start lets votes grow slowly, so that the crowd finds its own goal first.
@@ -91,14 +99,15 @@ def fit_crowd(feedback: Feedback, start: Estimate | None = None) -> Estimate:
             reactions = update_reactions(
                 panel, timing.predictions(utilities), errors, fit.precision
             )
+            if typical_delay:
+                reactions = anchor_reactions(reactions, panel.count, typical_delay)
             belief = replace(belief, reactions=reactions)
-        converged = (sweeps > 1 or effort is _WARM) and _movement(
-            fit, mean, belief
-        ) < effort.tolerance
+        settled = _movement(fit, mean, belief) < effort.tolerance
+        converged = settled and (sweeps > 1 or effort is _WARM)
         residuals, mean = fit.residuals, fit.weights.mean * growth
         if converged:
             break
-    estimate = report(feedback, columns, timing, fit, belief, growth)
+    estimate = report(feedback, columns, timing.lags(shares), fit, belief, growth)
     return replace(estimate, iterations=sweeps, converged=converged)
 
 
@@ -119,7 +128,8 @@ def _movement(fit: Fit, before: Floats, belief: Belief) -> float:
     weight = fit.discounted * old.gain_square[panel.source]
     earlier = fit.design.rows @ before
     earlier *= weight @ (earlier * fit.utility) / max(weight @ earlier**2, TINY)
-    moved = weight @ (fit.utility - earlier) ** 2 / max(fit.freedom, 1)
+    moved = weight @ (fit.utility - earlier) ** 2
+    moved /= max(fit.freedom, 1) + _ENOUGH * weight @ fit.utility**2
     changes = np.log(belief.noise * old.discount / (old.noise * belief.discount)) ** 2
     changes += ((belief.reactions - old.reactions) ** 2).sum(1)
     moved += (
@@ -136,13 +146,11 @@ def _held_out_utilities(feedback: Feedback, columns: Columns, timing: Timing, fi
     """
     panel, steps = fit.panel, timing.windows.steps
     if len(panel.values) > _PRESSES_TO_FORGET * fit.freedom:
-        weights = fit.weights.mean / columns.scale
-        precision = np.result_type(feedback.rows.dtype, np.float32)  # Spares a copy of the rows.
-        return np.asarray(feedback.rows @ weights.astype(precision), np.float64)[steps]
+        return np.asarray(times(feedback.rows, fit.weights.mean / columns.scale)[steps], np.float64)
     fold = panel.order.repeat % _FOLDS
     kept = np.maximum(1 - fit.leverage / np.maximum(panel.count, 1), 0.1)
     pulls = fit.discounted * fit.residuals * (fit.belief.gain / kept)[panel.source]
     scores = dense(summing(fold, pulls, _FOLDS) @ fit.design.rows)
     weights = fit.weights.mean[:, None] - fit.weights.covariance_times(scores.T)
-    utilities = feedback.rows @ (weights / columns.scale[:, None]) - fit.design.mean @ weights
+    utilities = times(feedback.rows, weights / columns.scale[:, None]) - fit.design.mean @ weights
     return np.asarray(utilities[steps, fold[timing.press]])

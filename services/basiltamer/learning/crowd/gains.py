@@ -16,7 +16,7 @@ KINDS = np.array([0.9, 0.07, 0.03])
 """Their shares, before any press."""
 _KINDS_STRENGTH = 6.0
 _RANDOM_VARIANCE = 0.05**2
-_LEAST_SIZE = 0.15
+_LEAST_SIZE = 0.25
 
 
 class Gains(NamedTuple):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from basiltamer.learning.crowd.pooling import TINY
 from basiltamer.learning.feedback import Floats
 
 _GREATEST_SHARE = 0.2
@@ -10,6 +9,7 @@ _VOTE = 6.0
 """A full vote, in signal-to-noise per weight: it pins the weights to two fifths of their size."""
 _SIGNIFICANCE = 2.0
 _LEAST_REST = 0.1
+_GREATEST_DISSENT = 1e7
 
 
 def bound(information: Floats, freedom: float) -> Floats:
@@ -52,5 +52,5 @@ def dissent(pull: Floats, leverage: Floats, share: Floats, freedom: float) -> Fl
     rest = np.maximum(1 - share, _LEAST_REST)
     by_chance = leverage * rest * (rest + leverage / freedom)
     excess = pull - by_chance * (1 + _SIGNIFICANCE * np.sqrt(2 / freedom))
-    factors: Floats = 1 + np.maximum(excess, 0) / np.maximum(leverage * rest**2, TINY)
-    return factors
+    factors: Floats = 1 + np.maximum(excess, 0) / np.maximum(leverage * rest**2, 1e-9)
+    return np.minimum(factors, _GREATEST_DISSENT)

@@ -9,12 +9,16 @@ from scipy.special import stdtrit
 
 from basiltamer.learning.crowd.belief import Belief
 from basiltamer.learning.crowd.gains import slope_posterior
+from basiltamer.learning.crowd.noise import efficiency
+from basiltamer.learning.crowd.panel import Panel
 from basiltamer.learning.crowd.pooling import TINY, Groups, summing
 from basiltamer.learning.crowd.sweep import Fit
+from basiltamer.learning.crowd.weights import Gaussian
 from basiltamer.learning.feedback import Floats
 
 _VAGUE_GAIN = 2.0**2
 _VAGUE_OFFSET = 3.0**2
+_VAGUE_WEIGHTS = 2.0
 _POOLED_PAIRS = 30.0
 """How many pairs of presses the crowd's serial correlation is worth beside a source's own."""
 _POOLED_FREEDOM = 5.0
@@ -25,6 +29,8 @@ def source_intervals(
 ) -> tuple[Floats, Floats]:
     """(S, 2) intervals of the offsets, in the panel's unit, and of the gains.
 
+    Each source's values are regressed on the utilities, with drift counted as error.
+
     Args:
         belief, growth: what `update_sources` made of the fit.
         offset: (S,) the pooled estimates.
@@ -33,51 +39,93 @@ def source_intervals(
     panel, source = fit.panel, fit.panel.source
     size, present = len(panel.count), panel.count > 0
     weights = fit.weights.scaled(growth)
-    efficiency = (belief.tails + 1) / (belief.tails + 3)
     precision = fit.precision * (fit.belief.noise / belief.noise)[source]
     total = np.maximum(panel.by_source(precision), TINY)
     mean_value = panel.by_source(precision * panel.values) / total
     mean_utility = panel.by_source(precision * fit.utility) * growth / total
     values, utility = panel.values - mean_value[source], fit.utility * growth - mean_utility[source]
-    serial = _serial_correlation(fit, np.sqrt(precision) * (values - belief.gain[source] * utility))
+
+    errors = np.sqrt(precision) * (values - belief.gain[source] * utility)
+    serial = _serial_correlation(fit, errors)
     both = serial * _serial_correlation(fit, utility)
+    long_run = (1 + serial) / (1 - serial)
+    freedom = np.maximum(panel.count - fit.leverage - 2, panel.count / 3)
+    scatter = (panel.by_source(errors**2) + _POOLED_FREEDOM) / (freedom + _POOLED_FREEDOM)
+    # Correlated errors scatter less around their own mean than around the true one.
+    seen = np.maximum(1 - (long_run - 1) / np.maximum(panel.count, 1), 1 / 3)
+    scatter /= seen * efficiency(belief.tails)
 
     # What the weights could equally explain, as on states of a source's own, is no evidence.
     weighted = precision * utility
     held = panel.by_source(weighted * utility)
     explained = weights.variance(summing(source, weighted, size) @ fit.design.rows)
     telling = 1 - belief.gain_square * belief.discount * explained / np.maximum(held, TINY)
-    votes = panel.groups.vote(present * 1.0) * belief.kinds[:, 0]
-    votes /= max(votes.sum(), TINY)
-    telling = np.clip(telling / np.maximum(1 - votes, TINY), 1e-6, 1)
-    worth = telling * efficiency * (1 - both) / (1 + both)
+    rest = 1 - _say(panel, belief)
+    worth = np.clip(telling / np.maximum(rest, TINY), 1e-6, 1) * (1 - both) / (1 + both) / scatter
     held += belief.discount * fit.doubt * growth**2
     shift = panel.by_source(weighted * values)
     _, gain, variance = slope_posterior(worth * shift, worth * held, 1.0, _VAGUE_GAIN)
-    # The convention that fixes the gains' scale is itself estimated, from all of them.
-    scale_variance = votes**2 @ (belief.gain_variance / np.maximum(belief.gain_square, 0.1))
-    gain_variance = variance * (1 - votes) ** 2 + scale_variance * belief.gain**2
-    if present.sum() == 1:
-        gain[present] = 1
+    gain, variance = 1 + (gain - 1) * (rest > 1e-9), variance * rest**2
 
     mean_rows = summing(source, precision / total[source], size) @ fit.design.rows
     if fit.design.mean.any():
         mean_rows = mean_rows + fit.design.mean
     distance = mean_utility + average
-    own_variance = (1 + serial) / (1 - serial) / (total * efficiency)
-    own_variance += (
-        belief.gain_square * weights.variance(mean_rows) + belief.gain_variance * distance**2
-    )
-    own_precision = present / own_variance
+    unsure = widened(fit, belief, growth, weights).variance(mean_rows)
+    doubt = long_run * scatter / total + (gain**2 + variance) * unsure + variance * distance**2
     vague = _VAGUE_OFFSET * (belief.noise + belief.spreads[0].sum())
-    own = mean_value - belief.gain * distance
+    own, own_precision = mean_value - gain * distance, present / doubt
     _, centre, offset_variance = slope_posterior(own * own_precision, own_precision, offset, vague)
 
-    reach = stdtrit(panel.count + _POOLED_FREEDOM, 0.975)
+    reach = stdtrit(freedom * seen + _POOLED_FREEDOM, 0.975)
+    variance += _scale_variance(panel, belief) * belief.gain**2
     return (
         _interval(centre, reach * np.sqrt(offset_variance), offset),
-        _interval(gain, reach * np.sqrt(gain_variance), belief.gain),
+        _interval(gain, reach * np.sqrt(variance), belief.gain),
     )
+
+
+def weight_deviations(fit: Fit, belief: Belief, growth: float, weights: Gaussian) -> Floats:
+    """(2, D) of the grown weights: of each, and of each less the average step's utility."""
+    factor = widened(fit, belief, growth, weights).factor
+    centred = factor - fit.design.mean @ factor if factor.ndim == 2 else factor
+    variances = [Gaussian(weights.mean, part).variances() for part in (factor, centred)]
+    return np.sqrt(variances + _scale_variance(fit.panel, belief) * weights.mean**2)
+
+
+def _scale_variance(panel: Panel, belief: Belief) -> float:
+    """Of the log of the typical gain, which is 1 by convention but is estimated all the same.
+
+    It is in doubt as far as the sincere sources' gains are, and as far as it is open who they are.
+    """
+    size = np.maximum(np.abs(belief.gain), 0.25)
+    say, sincerity = _say(panel, belief), belief.kinds[:, 0]
+    if np.count_nonzero(say) < 2:
+        return 0.0
+    membership = np.log(size) ** 2 * (1 - sincerity) / np.maximum(sincerity, 1e-9)
+    return float(say**2 @ (np.minimum(belief.gain_variance / size**2, 1) + membership))
+
+
+def widened(fit: Fit, belief: Belief, growth: float, weights: Gaussian) -> Gaussian:
+    """The grown weights' posterior, as wide as an interval needs it.
+
+    EM counts E[gain^2] where the information goes with E[gain]^2 (Louis, 1982), and takes noise
+    and tails as known. And what the presses leave to a tilted prior is given a vaguer, level one.
+    """
+    count = fit.panel.count
+    held = count * belief.discount / belief.noise
+    known = held @ (belief.gain**2 * (1 - 2 / (count + _POOLED_FREEDOM))) * efficiency(belief.tails)
+    factor = weights.factor * np.sqrt(held @ belief.gain_square / known if known else 1)
+    if fit.prior.ndim == 2:
+        deviation = np.sqrt(_VAGUE_WEIGHTS * len(fit.prior) / fit.prior.trace()) / growth
+        factor = np.hstack([factor, deviation * weights.covariance_times(fit.prior)])
+    return Gaussian(weights.mean, factor)
+
+
+def _say(panel: Panel, belief: Belief) -> Floats:
+    """(S,) each source's share in the convention."""
+    votes = panel.groups.vote(np.sign(panel.count)) * belief.kinds[:, 0]
+    return np.asarray(votes / max(votes.sum(), TINY))
 
 
 def circumstance_interval(

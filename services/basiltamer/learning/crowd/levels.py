@@ -13,6 +13,9 @@ PRIOR = Prior(centre=0.0, vagueness=1e6, spreads=(1.0, 0.1, 0.1), strength=1.0)
 
 DRIFT_RATES = np.array([1e-8, 5e-4, 3e-3, 0.015, 0.08])
 """The variance that a level may gain in a block, as a share of the source's noise variance."""
+_LONG_RUN = 8.0
+"""People's errors linger, and their ratings follow the agent's progress. So only wandering beyond
+this many times the variance of independent errors is taken for drift, and removed."""
 _DRIFT_PRIOR = np.array([0.7, 0.15, 0.1, 0.04, 0.01])
 _DRIFT_LIKENESS = 0.9 * np.eye(len(DRIFT_RATES)) + 0.1 * _DRIFT_PRIOR
 
@@ -117,12 +120,14 @@ def drift_rates(panel: Panel, precision: Floats, errors: Floats, noise: Floats) 
         noise: (S,) variances.
     """
     blocks = panel.blocks
+    if blocks.max() <= 2:
+        return np.full(len(noise), (_DRIFT_PRIOR @ np.sqrt(DRIFT_RATES)) ** 2)
     weight = panel.by_block(precision)
     total = np.maximum(panel.over_blocks(weight), TINY)
-    sums = panel.by_block(precision * errors)
+    sums = panel.by_block(precision * errors) / np.sqrt(_LONG_RUN)
     sums -= weight * (panel.over_blocks(sums) / total)[panel.block_source]
     evidence = np.zeros((len(noise), len(DRIFT_RATES)))
-    for k, rate in enumerate(DRIFT_RATES if blocks.max() > 2 else ()):
+    for k, rate in enumerate(DRIFT_RATES):
         walks = _Walks.of(panel, weight[:, 0], 1 / (rate * noise))
         fits = sums * walks.solve(sums) - np.log(walks.pivots)[:, None]
         parts = np.hstack([fits, walks.carried * sums, walks.carried * weight])

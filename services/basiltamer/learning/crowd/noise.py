@@ -6,6 +6,7 @@ from scipy.special import digamma, gammaln, wrightomega, zeta
 from basiltamer.learning.crowd.panel import middle
 from basiltamer.learning.crowd.pooling import TINY, Groups, Pool, Prior
 from basiltamer.learning.feedback import Floats
+from basiltamer_client.sdk.policy import Mask
 
 PRIOR = Prior(centre=-0.5, vagueness=2.0, spreads=(0.2, 0.3, 0.3), strength=2.0)
 """Of the log of a variance."""
@@ -77,6 +78,11 @@ def estimate_tails(squares: Floats, span: float) -> float:
     return max(float(np.interp(ratio, _GEARY_RATIOS, _FREEDOMS)), least)
 
 
-def trust(squares: Floats, tails: float) -> Floats:
+def trust(squares: Floats, tails: float, habitual: Mask | bool = False) -> Floats:
     """The Student-t weight of each press, (tails + 1) / (tails + residual^2 / variance)."""
-    return (tails + 1) / (tails + squares)
+    return np.where(habitual, 1.0, (tails + 1) / (tails + squares))
+
+
+def efficiency(tails: float) -> float:
+    """The information in a Student-t press, over what its average weight would suggest."""
+    return (tails + 1) / (tails + 3)

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from basiltamer.learning.crowd.pooling import Groups
 from basiltamer.learning.feedback import Feedback, Floats, Ints
+from basiltamer_client.sdk.policy import Mask
 
 BLOCK = 8
 """A source's offset holds still for this many presses."""
 
+_HABIT_SHARE, _HABIT_PRESSES = 0.03, 2
 _RESOLUTION = 2.0**-30
 """Standardised values are rounded to this, so a change of scale leaves the very same numbers."""
 _MEDIAN_DIFFERENCE = 0.954
@@ -27,6 +28,7 @@ class Order:
         counts: (S,) presses.
         repeat: (N,) numbers the runs of one value by one source on one step, as of a held key.
         share: (N,) one over the length of its run: a run counts as one press.
+        habitual: (N,) whether its source often presses this very value, so it is no outlier.
     """
 
     presses: Ints
@@ -35,6 +37,7 @@ class Order:
     counts: Ints
     repeat: Ints
     share: Floats
+    habitual: Mask
 
     @classmethod
     def of(cls, feedback: Feedback, sources: int) -> "Order":
@@ -44,13 +47,18 @@ class Order:
         source = np.repeat(np.arange(sources), counts)
         rank = np.arange(len(source)) - (np.cumsum(counts) - counts)[source]
         values, steps = feedback.values[presses], feedback.windows.on_screen[presses]
-        fresh = rank == 0
-        fresh[1:] |= (values[1:] != values[:-1]) | (steps[1:] != steps[:-1])
+        fresh, tied = rank == 0, values[1:] == values[:-1]
+        fresh[1:] |= ~tied | (steps[1:] != steps[:-1])
         repeat = np.cumsum(fresh) - 1
-        return cls(presses, source, rank, counts, repeat, 1 / np.bincount(repeat)[repeat])
+        share = 1 / np.bincount(repeat)[repeat]
+        has_keys = np.bincount(source[1:][tied & fresh[1:] & (rank[1:] > 0)], minlength=sources) > 0
+        keyed, habitual = has_keys[source], np.zeros(len(source), bool)
+        if keyed.any():
+            habitual[keyed] = _habitual(values[keyed], source[keyed], share[keyed])
+        return cls(presses, source, rank, counts, repeat, share, habitual)
 
     @property
-    def follows(self) -> NDArray[np.bool_]:
+    def follows(self) -> Mask:
         """(N - 1,) whether the next press is by the same source, and no mere repeat."""
         return (self.rank[1:] > 0) & (np.diff(self.repeat) > 0)
 
@@ -145,7 +153,19 @@ def middle(values: Floats) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2]) if len(values) else 0.0
 
 
-def _unit(deviations: Floats, follows: NDArray[np.bool_]) -> float:
+def _habitual(values: Floats, source: Ints, share: Floats) -> Mask:
+    """(n,) whether a press's value makes up a fair share of its source's.
+
+    Heavy tails would otherwise explain a trainer who mostly presses one key as exact, and discard
+    the presses of its other keys, which are all that it has to say.
+    """
+    keys = np.unique(values)
+    key = np.unique(source * len(keys) + keys.searchsorted(values), return_inverse=True)[1]
+    needed = np.maximum(_HABIT_SHARE * np.bincount(source, share), _HABIT_PRESSES)
+    return np.asarray(np.bincount(key, share)[key] >= needed[source])
+
+
+def _unit(deviations: Floats, follows: Mask) -> float:
     """From differences within sources, which offsets do not touch; else from any; else 0."""
     rounding = 1e-9 * middle(np.abs(deviations))
     for differences in np.abs(np.diff(deviations))[follows], np.abs(deviations):
@@ -157,8 +177,7 @@ def _unit(deviations: Floats, follows: NDArray[np.bool_]) -> float:
 def _coarseness(jumps: Floats, source: Ints, size: int) -> Floats:
     """(S,) step^2 / 12 for sources that repeat values, where step is their least jump.
 
-    Without this floor under the noise, heavy tails would explain a trainer who mostly presses
-    one key as exact, with all its other presses outliers.
+    No source is taken to be more exact than its scale lets it be.
     """
     tied = jumps == 0
     step = np.full(size, np.inf)

@@ -63,7 +63,7 @@ class Timing:
             reached = (chances @ _REACHED.T).ravel()[sources * (_TICKS + 1) + self._ticks]
         return np.maximum(credit(self.windows, lambda _: reached), 0)
 
-    def lags(self, chances: Floats) -> Floats:
+    def lags(self, shares: Floats) -> Floats:
         """(N,) the expected age, at each press, of the step that it is about."""
         if not self.open.any():
             return np.zeros(len(self.open))
@@ -72,7 +72,7 @@ class Timing:
         # The oldest step's age is not kept. It is taken to have lasted as long as the next.
         newer, newest = (np.where(sizes > n, ages[np.maximum(oldest - n, 0)], 0) for n in (1, 2))
         ages[oldest] = 2 * newer - newest
-        return np.add.reduceat(self.credit(chances) * ages, starts[:-1])
+        return np.add.reduceat(shares * ages, starts[:-1])
 
     def predictions(self, utility: Floats) -> Floats:
         """(N, K) sum_k credit(k) * utility[k] under each member, from (E,) utilities.
@@ -110,3 +110,15 @@ def update_reactions(
     return pool_choices(
         panel.groups, np.logaddexp.reduce(evidence + np.log(KINDS), axis=2), PRIOR, _LIKENESS
     )
+
+
+def anchor_reactions(chances: Floats, presses: Floats, delay: float) -> Floats:
+    """(S, K) posteriors that keep their sources' order, around a geometric mean of `delay`.
+
+    A network can tell from a picture what happened just before it, so for a network every press is
+    best explained by the step on screen. Only how sources differ is then left to learn.
+    """
+    logs = chances @ np.append(_LOGS[0], _LOGS)
+    apart = np.clip(logs - np.average(logs, weights=presses + TINY), -0.5, 0.5)
+    around = normalise(-((_LOGS - np.log(delay) - apart[:, None]) ** 2) / (2 * 0.15**2))
+    return np.pad(around, ((0, 0), (1, 0)))

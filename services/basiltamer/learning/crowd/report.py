@@ -6,10 +6,13 @@ import numpy as np
 
 from basiltamer.learning.crowd.belief import Belief, fingerprint
 from basiltamer.learning.crowd.design import Columns
-from basiltamer.learning.crowd.intervals import circumstance_interval, source_intervals
+from basiltamer.learning.crowd.intervals import (
+    circumstance_interval,
+    source_intervals,
+    weight_deviations,
+)
 from basiltamer.learning.crowd.panel import Panel, middle
 from basiltamer.learning.crowd.pooling import TINY, summing
-from basiltamer.learning.crowd.reaction import Timing
 from basiltamer.learning.crowd.silence import heed_silence
 from basiltamer.learning.crowd.sweep import Fit, information
 from basiltamer.learning.estimate import Estimate, Terms
@@ -17,18 +20,21 @@ from basiltamer.learning.feedback import Feedback, Floats
 
 
 def report(
-    feedback: Feedback, columns: Columns, timing: Timing, fit: Fit, belief: Belief, growth: float
+    feedback: Feedback, columns: Columns, lags: Floats, fit: Fit, belief: Belief, growth: float
 ) -> Estimate:
-    """`belief` and `growth` are what `update_sources` made of the fit."""
+    """`belief` and `growth` are what `update_sources` made of the fit; `lags` are `Timing`'s."""
     panel, real = fit.panel, len(feedback.sources)
     typical_noise = middle(belief.noise[panel.count > 0]) or 1.0
     grown = fit.weights.scaled(growth)
     scaled = heed_silence(feedback, panel, columns, fit.design, grown, typical_noise)
     weights = scaled.scaled(panel.unit / columns.scale)
     average = float(fit.design.mean @ scaled.mean)
-    terms = _terms(timing, fit, belief, growth, average)
+    terms = _terms(lags, fit, belief, growth, average)
     state = belief.arrays() | _state(columns, fit, belief, growth)
     state |= {"factor": weights.factor, "fingerprint": fingerprint(feedback, len(panel.values))}
+    state["deviations"] = (
+        weight_deviations(fit, belief, growth, scaled) * panel.unit / columns.scale
+    )
     return Estimate(
         sources=list(feedback.sources),
         source_terms=Terms(*(getattr(terms, term.name)[:real] for term in fields(Terms))),
@@ -41,7 +47,7 @@ def report(
     )
 
 
-def _terms(timing: Timing, fit: Fit, belief: Belief, growth: float, average: float) -> Terms:
+def _terms(lags: Floats, fit: Fit, belief: Belief, growth: float, average: float) -> Terms:
     """Of all S sources, newcomers included. `average` is the utility of the average step."""
     panel, present = fit.panel, fit.panel.count > 0
     sizes = panel.by_block(panel.order.share)[:, 0] + 1e-12
@@ -50,7 +56,7 @@ def _terms(timing: Timing, fit: Fit, belief: Belief, growth: float, average: flo
     offset_interval, gain_interval = source_intervals(fit, belief, growth, offset, average)
     worth, sincerity = belief.gain**2 * belief.discount / belief.noise, belief.kinds[:, 0]
     sincere = present & (sincerity >= min(0.5, sincerity[present].max(initial=0)))
-    delay = panel.by_source(timing.lags(belief.reactions)) / np.maximum(panel.order.counts, 1)
+    delay = panel.by_source(lags) / np.maximum(panel.order.counts, 1)
     groups = panel.groups
     usual = groups.by_circumstance @ delay / np.maximum(groups.by_circumstance @ present, 1)
     return Terms(

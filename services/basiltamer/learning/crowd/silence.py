@@ -22,6 +22,7 @@ _SLOPE, _SLOPE_VARIANCE = 0.6, 0.4**2
 """Of a withholder's standardised indicator on its standardised verdict."""
 _SILENCES_PER_PRESS = 4
 """More than this many add next to nothing, so the rest are left out at random."""
+_NEGLIGIBLE_SLOPE = 1e-3
 _FEWEST_CLICKS = 8
 _MOST_ENTRIES = 1 << 21
 _DISPERSIONS = np.geomspace(1, 1e4, 25)[:, None]
@@ -64,6 +65,8 @@ def heed_silence(
     else:  # A clicker's one value says nothing but by its sign, so here alone 0 has a meaning.
         slopes = np.full(len(seen), np.sign(panel.centre) * (len(panel.values) >= _FEWEST_CLICKS))
         weights = Gaussian(weights.mean, np.eye(len(weights.mean)) / np.sqrt(columns.breadth))
+    if np.abs(slopes[deviation > 0]).max(initial=0) < _NEGLIGIBLE_SLOPE:
+        return weights
     whitened = (rows * (slopes[source] * np.sqrt(share))[:, None]) @ weights.factor
     surprise = np.sqrt(share) * (drew - slopes[source] * (rows @ weights.mean))
     information, score = whitened.T @ whitened, whitened.T @ surprise

@@ -24,6 +24,7 @@ class Fit:
 
     Attributes:
         weights: of the scaled columns.
+        prior: their prior precision, as in `Problem`.
         freedom: how many weights the presses determine.
         precision: (N,) of each press, before its source's discount.
         utility, residuals: (N,).
@@ -37,6 +38,7 @@ class Fit:
     belief: Belief
     levels: Levels
     weights: Gaussian
+    prior: Floats
     freedom: float
     precision: Floats
     utility: Floats
@@ -77,7 +79,9 @@ def fit_weights(
     (Kent, Tyler and Vardi, 1994) and lets a level move however far off it starts.
     """
     source = panel.source
-    weight = panel.order.share * trust(residuals**2 / belief.noise[source], belief.tails)
+    weight = panel.order.share * trust(
+        residuals**2 / belief.noise[source], belief.tails, panel.order.habitual
+    )
     precision = (
         weight * (panel.count / np.maximum(panel.by_source(weight), TINY) / belief.noise)[source]
     )
@@ -96,6 +100,7 @@ def fit_weights(
         belief,
         levels,
         weights,
+        held,
         freedom,
         precision,
         utility,

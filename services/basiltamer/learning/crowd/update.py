@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from basiltamer.learning.crowd.belief import kept_levels, kept_weights, locate
+from basiltamer.learning.crowd.belief import kept_levels, locate
 from basiltamer.learning.crowd.design import credited, dense
 from basiltamer.learning.crowd.noise import trust
 from basiltamer.learning.crowd.panel import Order
 from basiltamer.learning.crowd.pooling import summing
 from basiltamer.learning.crowd.reaction import Timing
-from basiltamer.learning.crowd.weights import Gaussian, inverse_factor
+from basiltamer.learning.crowd.weights import inverse_factor
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints
 
@@ -45,9 +45,9 @@ def correct(estimate: Estimate, feedback: Feedback) -> Corrected:
     """
     state, rows = estimate.state, locate(estimate, feedback.sources)
     order, own = Order.of(feedback, len(rows)), rows[feedback.press_sources]
-    level, share = np.empty((2, len(own)))
-    level[order.presses] = kept_levels(estimate, feedback, order, rows)
-    share[order.presses] = order.share
+    place = np.empty_like(order.presses)
+    place[order.presses] = np.arange(len(place))
+    level = kept_levels(estimate, feedback, order, rows)[place]
     timing = Timing(feedback.windows, own)
     shares = timing.credit(state["reactions"])
     steps = feedback.windows.steps
@@ -59,10 +59,10 @@ def correct(estimate: Estimate, feedback: Feedback) -> Corrected:
     gain = state["gain"][own]
     centred = feedback.values - level + gain * (state["mean_row"] @ estimate.weights)
     variance = state["noise"][own] + state["level_variance"][own] * (own >= len(estimate.sources))
-    weight = share * state["discount"][own] / (variance * state["typical_precision"])
+    weight = order.share[place] * state["discount"][own] / (variance * state["typical_precision"])
     if state["varied"][0]:
         squares = ((centred - gain * utility) / state["unit"]) ** 2 / variance
-        weight *= trust(squares, state["tails"][0])
+        weight *= trust(squares, state["tails"][0], order.habitual[place])
     return Corrected(centred, gain, weight, shares)
 
 
@@ -76,8 +76,8 @@ def posterior(estimate: Estimate, fresh: Feedback | None = None) -> tuple[Floats
     Where the estimate keeps only variances, as of thousands of items, the factor is a sparse
     diagonal array, and fresh presses move only the mean.
     """
-    weights, state = kept_weights(estimate), estimate.state
-    mean, factor = weights.mean, weights.factor
+    state = estimate.state
+    mean, factor = estimate.weights, state["factor"]
     diagonal = factor.ndim == 1
     if fresh is None or not len(fresh.values) or not state["varied"][0]:
         return mean, sparse.diags_array(factor, format="csr") if diagonal else factor
@@ -117,17 +117,12 @@ def posterior(estimate: Estimate, fresh: Feedback | None = None) -> tuple[Floats
 
 
 def deviations(estimate: Estimate, centred: bool = False) -> Floats:
-    """(D,) the posterior standard deviation of each weight.
+    """(D,) the posterior standard deviation of each weight, the doubt in its scale included.
 
     With `centred`, of each weight less their mean over the presses. That suits items, whose common
     part cannot be told from the offsets and cancels once an offset is added back.
     """
-    weights = kept_weights(estimate)
-    if centred and weights.factor.ndim == 2:
-        weights = Gaussian(
-            weights.mean, weights.factor - estimate.state["mean_row"] @ weights.factor
-        )
-    return np.sqrt(weights.variances())
+    return np.asarray(estimate.state["deviations"][int(centred)])
 
 
 def _number(sources: Ints) -> tuple[Ints, Ints]:
