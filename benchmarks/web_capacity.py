@@ -37,6 +37,16 @@ def cpu_seconds(pid: int) -> float:
     return own + sum(cpu_seconds(int(child)) for child in children)
 
 
+def machine_cpu_seconds() -> float:
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_by_group(pids: dict[str, list[int]]) -> dict[str, float]:
+    groups = {name: sum(map(cpu_seconds, group)) for name, group in pids.items()}
+    return groups | {"machine": machine_cpu_seconds()}
+
+
 async def keep_pressing(visitor: Visitor, sent: list[tuple[Visitor, str, float]]) -> None:
     while True:
         await asyncio.sleep(random.uniform(0.5, 1.5))
@@ -55,13 +65,13 @@ async def measure(links: list[str], trouble: list[str], pids: dict, seconds: flo
         sent: list[tuple[Visitor, str, float]] = []
         pressing = [asyncio.create_task(keep_pressing(visitor, sent)) for visitor in visitors]
         await asyncio.sleep(3)
-        before = {name: sum(map(cpu_seconds, group)) for name, group in pids.items()}
+        before = cpu_by_group(pids)
         began = time.monotonic()
         await asyncio.sleep(seconds)
         ended = time.monotonic()
         cores = {
-            name: (sum(map(cpu_seconds, group)) - before[name]) / (ended - began)
-            for name, group in pids.items()
+            name: (spent - before[name]) / (ended - began)
+            for name, spent in cpu_by_group(pids).items()
         }
         for task in pressing:
             task.cancel()
@@ -85,7 +95,7 @@ async def measure(links: list[str], trouble: list[str], pids: dict, seconds: flo
         f"{np.median(waits):.0f} ({np.percentile(waits, 99):.0f})",
         f"{cores['web']:.2f}",
         f"{cores['all'] - cores['web']:.2f}",
-        f"{os.getloadavg()[0]:.1f}",
+        f"{cores['machine'] - cores['all']:.2f}",
     ]
     return " | ".join(cells)
 
@@ -113,13 +123,13 @@ def main() -> None:
     parser.add_argument(
         "cases",
         nargs="*",
-        default=["25", "25+", "50", "50/2"],
+        default=["25", "25+", "50", "70", "70/2"],
         help="runs, then / and web roles; + adds a stalled viewer and a task that hogs a core",
     )
     options = parser.parse_args()
     print(
         "| Runs | Web roles | Frames a second: median (slowest run) | p99 gap, ms "
-        "| Confirmed in ms: median (p99) | Cores: web | Cores: other roles | Load |"
+        "| Confirmed in ms: median (p99) | Cores: web | Cores: other roles | Cores: all else |"
     )
     print("|---" * 8 + "|")
     for case in options.cases:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from basiltamer.deployment import free_ports
 from basiltamer_client import InvalidInput, Refused
 from basiltamer_client.sdk.policy import Origin
 from tests.harness import Served, eventually
@@ -98,6 +99,31 @@ def test_a_run_refuses_bad_input_trainers_tokens_and_yields_to_a_newer_program(s
             older.wait_for_viewers(timeout=60)
         assert newer.join_url == older.join_url
         assert newer.connected
+
+
+def test_a_run_and_its_viewers_go_on_after_the_service_restarts(tmp_path, new_page):
+    [web_port] = free_ports("127.0.0.1", 1)
+    options = "--role", "api", "--role", "web", "--web-port", str(web_port)
+    served = Served(tmp_path, ARM, options=options)
+    with served:
+        client = served.client()
+        run = client.share("arm")
+        run.act([1, 1])
+        trainer = Trainer(new_page()).join(run.join_url)
+        trainer.press("7")
+        trainer.wait_until_saved(1)
+    eventually(lambda: not run.connected)
+    for state in 2, 3:
+        run.act([state, state])
+    with served, client:
+        trainer.press("1")
+        assert run.wait_for_ratings(timeout=60)
+        trainer.wait_until_saved(2)
+    lessons = lessons_of(served, "arm", trainer.name)
+    assert [(one["features"], one["press_values"]) for one in lessons] == [
+        ([1, 1], [0.9]),
+        ([3, 3], [-0.9]),
+    ]
 
 
 def test_a_shared_turn_waits_for_all_who_watch_and_for_nobody_else(served, new_page):

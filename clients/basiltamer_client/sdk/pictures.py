@@ -1,9 +1,11 @@
 """Pictures as files that a browser can show."""
 
 import io
+import struct
+import zlib
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from basiltamer_client.sdk.errors import InvalidInput
 
@@ -12,13 +14,11 @@ MOST_CAPTION_CHARACTERS = 200
 _LONGEST_SIDE = 960
 _MOST_LOSSLESS_PIXELS = 100_000
 """Small pictures are blown up, where JPEG's blur would show. Large ones are slow as PNG."""
-_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
+_PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
 
 
 def encode_picture(picture: ArrayLike) -> bytes:
     """A PNG or JPEG file of (height, width) grey or (height, width, 3 or 4) RGB bytes."""
-    from PIL import Image
-
     pixels = np.asarray(picture)
     shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))
     if pixels.dtype != np.uint8 or not shaped or not pixels.size:
@@ -26,19 +26,34 @@ def encode_picture(picture: ArrayLike) -> bytes:
             "a picture is a uint8 array of shape (height, width, 3), "
             f"not {pixels.dtype} of shape {pixels.shape}"
         )
-    image, file = Image.fromarray(pixels), io.BytesIO()
-    if image.mode == "RGBA":
-        image = image.convert("RGB")
+    rgb = np.stack([pixels] * 3, -1) if pixels.ndim == 2 else pixels[..., :3]
+    return _png(rgb) if rgb.shape[0] * rgb.shape[1] <= _MOST_LOSSLESS_PIXELS else _jpeg(rgb)
+
+
+def _png(rgb: NDArray[np.uint8]) -> bytes:
+    """With no row filters. Pillow always tries them all, which takes three times as long."""
+    height, width, _ = rgb.shape
+    rows = np.zeros((height, 1 + 3 * width), np.uint8)
+    rows[:, 1:] = rgb.reshape(height, -1)
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(rows.data, 1),
+        b"IEND",
+    )
+    return _PNG + b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+
+
+def _jpeg(rgb: NDArray[np.uint8]) -> bytes:
+    from PIL import Image
+
+    image, file = Image.fromarray(rgb), io.BytesIO()
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    if image.width * image.height <= _MOST_LOSSLESS_PIXELS:
-        image.save(file, "PNG", compress_level=1)
-    else:
-        image.save(file, "JPEG", quality=85)
+    image.save(file, "JPEG", quality=85)
     return file.getvalue()
 
 
 def check_view(picture: bytes, caption: str) -> None:
-    if picture and not picture.startswith(_SIGNATURES):
+    if picture and not picture.startswith((_PNG, _JPEG)):
         raise InvalidInput("a picture's bytes must be a PNG or JPEG file")
     if len(picture) > MOST_PICTURE_BYTES:
         raise InvalidInput(f"a picture may have {MOST_PICTURE_BYTES:,} bytes, not {len(picture):,}")

@@ -70,7 +70,7 @@ function showFigures({ states, sources, presses, steps, scores, policy, backlog 
   const here = present.reduce((sum, [, count]) => sum + count, 0);
   const [, score, pressesThen] = scores.at(-1) ?? [];
   figure("here", here, present.map(([state, count]) => `${count} ${state}`).join(", ") || "nobody");
-  figure("presses", presses, `over ${short(steps)} steps`);
+  figure("presses", presses, `across ${short(steps)} steps`);
   figure("greedy", score, scores.length ? `after ${short(pressesThen)} presses` : "not measured");
   figure("policy", policy, backlog ? `${short(backlog)} segments to read` : "has read everything");
   const unlisted = here + states.gone - sources.length;

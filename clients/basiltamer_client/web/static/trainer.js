@@ -29,9 +29,9 @@ async function enrol(ticket, name) {
 
 function usualInstructions(name, turnBased) {
   return turnBased
-    ? `After each step, ${name} waits for you. Compare the two pictures, and rate how good that step was.`
+    ? `After each step, ${name} waits for you. Look at what changed, and rate how good that step was.`
     : `Watch what ${name} does, and rate it as it happens: the right of the bar for good, the left for bad. ` +
-        "Rate as often as you like. Each rating helps it learn.";
+        "Rate as often as you like. Every rating helps.";
 }
 
 function present({ agent, turnBased }) {
