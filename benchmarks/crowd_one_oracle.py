@@ -19,12 +19,14 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=2, help="greedy games per scoring")
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()
-    baselines = [{"name": name, "rate": rate} for name in ("tamer", "basiltamer") for rate in RATES]
     row = table(
         "Offset, noise", "Oracle", "`crowd-basil`", "`tamer`", "`tamer`, best rate",
         "`basiltamer`", "`basiltamer`, best rate",
     )  # fmt: skip
     for offset, noise in CONDITIONS:
+        # Without noise, BASILTAMER's refit is exact whatever its rate.
+        tried = {"tamer": RATES, "basiltamer": RATES if noise else RATES[:1]}
+        baselines = [{"name": name, "rate": rate} for name in tried for rate in tried[name]]
         experiment = Experiment.model_validate(
             {
                 "task": "tetris",
@@ -39,7 +41,7 @@ def main() -> None:
         results = run_experiment(experiment, arguments.jobs)
         ours, *others = (result.scores for result in results.algorithms)
         cells = [interval(results.oracle_scores, 1), interval(ours, 1)]
-        for scores in np.reshape(others, (2, len(RATES), -1)):
+        for scores in np.split(np.array(others), [len(RATES)]):
             best = scores.mean(1).argmax()
             cells += [interval(scores[0], 1), f"{interval(scores[best], 1)} at {RATES[best]}"]
         row(f"{offset:g}, {noise:g}", *cells)

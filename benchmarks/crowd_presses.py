@@ -136,14 +136,13 @@ def reach(regrets: Floats) -> float:
     return float(MARKS[after - 1] * (MARKS[after] / MARKS[after - 1]) ** share)
 
 
-def resampled(statistic: Callable[..., float], digits: int, *samples: Floats) -> str:
+def reach_interval(regrets: Floats) -> str:
     """With a 95% bootstrap interval over seeds."""
-    if np.isinf(value := statistic(*samples)):
-        return f"over {MARKS[samples[0].shape[1] - 1]:,}"
-    picks = np.random.default_rng(0).integers(len(samples[0]), size=(1000, len(samples[0])))
-    again = [statistic(*(sample[pick] for sample in samples)) for pick in picks]
-    low, high = np.nanpercentile(again, [2.5, 97.5], method="nearest")
-    return f"{value:,.{digits}f} ({low:,.{digits}f} to {high:,.{digits}f})"
+    if np.isinf(presses := reach(regrets)):
+        return f"over {MARKS[regrets.shape[1] - 1]:,}"
+    picks = np.random.default_rng(0).integers(len(regrets), size=(1000, len(regrets)))
+    low, high = np.percentile([reach(regrets[p]) for p in picks], [2.5, 97.5], method="nearest")
+    return f"{presses:,.0f} ({low:,.0f} to {high:,.0f})"
 
 
 def product(**parts: object) -> Maker:
@@ -153,7 +152,7 @@ def product(**parts: object) -> Maker:
 def compare(kind: str, seeds: range, more_seeds: range) -> None:
     ours = curves(product(), kind, more_seeds, MARKS)
     row = table(f"The {kind} crowd", "Seeds", "Presses", "Over `crowd-basil`'s")
-    row("`crowd-basil`", len(ours), resampled(reach, 0, ours), "")
+    row("`crowd-basil`", len(ours), reach_interval(ours), "")
     for name, solver, tried in (
         ("Told the true terms", told, more_seeds),
         ("Told, with the tilted prior", told_with_tilt, more_seeds),
@@ -166,9 +165,8 @@ def compare(kind: str, seeds: range, more_seeds: range) -> None:
         ),
     ):
         theirs = curves(baseline(solver, explores="published" not in name), kind, tried, MARKS)
-        ratio = resampled(lambda a, b: reach(a) / reach(b), 2, theirs, ours[: len(tried)])
-        ratio = ratio if np.isfinite(reach(theirs)) else ""
-        row(name, len(tried), resampled(reach, 0, theirs), ratio)
+        ratio = f"{reach(theirs) / reach(ours):.2f}" if np.isfinite(reach(theirs)) else ""
+        row(name, len(tried), reach_interval(theirs), ratio)
 
 
 def against_sgd(kind: str, seeds: range) -> None:
