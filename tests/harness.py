@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -68,17 +69,19 @@ class RedisServer:
 
 
 class Served:
-    """`basil serve` on study files given as text. Enter it again to restart on the same port."""
+    """`basil serve` on study files given as text. Enter it again to restart on the same ports."""
 
     def __init__(self, folder, *studies, store=None, options=()):
         self.folder, self.store = Path(folder), store or str(Path(folder, "store"))
         self.files = [self.folder / f"study-{n}.toml" for n in range(len(studies))]
         for file, text in zip(self.files, studies, strict=True):
             file.write_text(text)
-        self.options, self.port = options, 0
+        self.options, self.port, self.web_port = options, 0, 0
 
     def __enter__(self):
         command = [BASIL, "serve", *self.files, "--store", self.store, "--port", str(self.port)]
+        if self.web_port is not None:
+            command += ["--web-port", str(self.web_port)]
         self.process = subprocess.Popen(
             [*command, "--json", *self.options],
             stdout=subprocess.PIPE,
@@ -90,6 +93,7 @@ class Served:
         self.ready = json.loads(line)
         self.address = self.ready["address"]
         self.port = int(self.address.rpartition(":")[2]) if self.address else 0
+        self.web_port = urllib.parse.urlsplit(self.ready.get("join_url", "")).port or 0
         self.token = Path(self.ready["admin_token_file"]).read_text()
         return self
 
