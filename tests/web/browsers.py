@@ -44,7 +44,7 @@ class Trainer:
         return int(self.stage.get_attribute("data-step") or 0)
 
     def wait_for_state(self, state):
-        expect(self.stage).to_have_attribute("data-state", state)
+        self.page.wait_for_function("state => stage.dataset.state === state", arg=state)
 
     def wait_until_it_may_rate(self):
         self.page.wait_for_selector("#controls:not(:disabled, .waiting)", state="attached")

@@ -98,6 +98,7 @@ def test_a_stalled_viewer_holds_up_nobody_and_is_not_taken_to_have_seen_more(ser
 
 def test_the_web_port_follows_grpcs_and_a_taken_one_is_named(tmp_path):
     served = Served(tmp_path, study("s"), options=ROLES)
+    served.web_port = None
     for _ in range(10):  # The port after a free one may be taken.
         [served.port] = free_ports("127.0.0.1", 1)
         with contextlib.suppress(AssertionError):

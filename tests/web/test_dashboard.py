@@ -1,7 +1,10 @@
+import re
+import subprocess
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.harness import Served
+from tests.harness import BASIL, Served
 from tests.web.browsers import Trainer
 from tests.web.environments import study
 
@@ -48,6 +51,21 @@ def test_it_shows_the_study_live_and_pauses_and_mutes(served, new_page):
     board.get_by_role("button", name="Invite").click()
     expect(board.locator("#link")).to_have_text(served.ready["join_url"])
     board.wait_for_function("() => qr.naturalWidth > 0")
+
+
+def test_the_demo_prints_links_to_watch_its_oracles_and_to_join_them(new_page):
+    command = [BASIL, "demo", "--task", "tetris", "--seconds", "170", "--speed", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as demo:
+        try:
+            links = (link for line in demo.stderr for link in re.findall(r"http://\S+", line))
+            (board := new_page()).goto(next(links))
+            trainer = Trainer(new_page()).join(next(links), "ann")
+            trainer.press("9")
+            trainer.wait_until_saved(1)
+            expect(board.locator("#sources tbody tr")).to_have_count(7)
+            expect(board.locator("#circumstances tbody tr")).to_have_count(3)
+        finally:
+            demo.terminate()
 
 
 def test_without_the_admin_token_it_gives_nothing_away(served, new_page):

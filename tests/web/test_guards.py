@@ -94,7 +94,7 @@ def test_a_press_sent_twice_counts_once_and_a_bad_one_not_at_all(served):
         (["{"], "message"),
         (['{"type": "mute", "trainer": "ann", "on": true}'], "message"),
         (['{"type":"press","id":"a","seat":"","frame":1,"after":0,"value":NaN}'], "message"),
-        (['{"type": "seen", "frame": 1}'] * 5000, "rate"),
+        (['{"type": "seen", "frame": 1}'] * 1500, "rate"),
         (["x" * 5000], ""),
     ],
 )

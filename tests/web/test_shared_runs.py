@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from basiltamer.deployment import free_ports
 from basiltamer_client import InvalidInput, Refused
 from basiltamer_client.sdk.policy import Origin
 from tests.harness import Served, eventually
@@ -102,9 +101,7 @@ def test_a_run_refuses_bad_input_trainers_tokens_and_yields_to_a_newer_program(s
 
 
 def test_a_run_and_its_viewers_go_on_after_the_service_restarts(tmp_path, new_page):
-    [web_port] = free_ports("127.0.0.1", 1)
-    options = "--role", "api", "--role", "web", "--web-port", str(web_port)
-    served = Served(tmp_path, ARM, options=options)
+    served = Served(tmp_path, ARM, options=("--role", "api", "--role", "web"))
     with served:
         client = served.client()
         run = client.share("arm")

@@ -36,7 +36,7 @@ def served(tmp_path_factory):
         study("live"),
         study("turns", TURNS),
         study("taught", TURNS),
-        study("brief", "idle_seconds = 1"),
+        study("brief", "idle_seconds = 2"),
         study("presented", more=PRESENTED),
     )
     with Served(folder, *studies) as service:

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import functools
 import json
+import logging
 import time
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
@@ -102,12 +104,19 @@ def describe(error: ValidationError) -> str:
     return f"{'.'.join(map(str, problem['loc']))} {problem['msg']}".strip()[:200]
 
 
+@functools.cache
+def _advise_once(base: str) -> None:
+    advice = "refused a page from another address than %s; behind a proxy, give --public-url"
+    logging.getLogger(__name__).warning(advice, base)
+
+
 @contextlib.asynccontextmanager
 async def converse(request: web.Request, base: str) -> AsyncIterator[Peer]:
     """Accepts a WebSocket, unless a page of another site than this one or `base` asks."""
     origin = request.headers.get("Origin")
     if origin and origin.partition("://")[2] not in (request.host, urlsplit(base).netloc):
         metrics.REFUSALS.labels("origin").inc()
+        _advise_once(base)
         raise web.HTTPForbidden(text="A page of another site may not connect.")
     socket = web.WebSocketResponse(
         heartbeat=_HEARTBEAT_SECONDS, max_msg_size=MOST_MESSAGE_BYTES, compress=False

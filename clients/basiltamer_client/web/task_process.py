@@ -27,6 +27,8 @@ class TaskProcess:
         self._requests: asyncio.Queue[Request] = asyncio.Queue()
         self._waiting: dict[int, asyncio.Future[Glimpse | str]] = {}
         self._copies: set[int] = set()
+        self._answers = 0
+        self._process: asyncio.subprocess.Process | None = None
 
     def warm_up(self) -> None:
         self._needed.set()
@@ -40,11 +42,14 @@ class TaskProcess:
         self._waiting[request.copy] = answer
         self._requests.put_nowait(request)
         self.warm_up()
+        answers = self._answers
         try:
             async with asyncio.timeout(_LONGEST_ANSWER_SECONDS):
                 reply = await answer
         except TimeoutError:
             reply = f"no answer to a {request.verb} in {_LONGEST_ANSWER_SECONDS} s"
+            if answers == self._answers:  # One stuck thread may be holding up the whole process.
+                self._kill()
         finally:
             del self._waiting[request.copy]
         if isinstance(reply, str):
@@ -68,7 +73,7 @@ class TaskProcess:
     async def _run_process(self) -> int:
         command = sys.executable, "-P", "-m", "basiltamer_client.web.task_worker"
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        process = await asyncio.create_subprocess_exec(
+        process = self._process = await asyncio.create_subprocess_exec(
             *command, stdin=PIPE, stdout=PIPE, env=environment
         )
         assert process.stdin is not None
@@ -81,8 +86,7 @@ class TaskProcess:
                     self._answer(*pickle.loads(await process.stdout.readexactly(size)))
         finally:
             writer.cancel()
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
+            self._kill()
             status = await process.wait()
         return status
 
@@ -91,6 +95,12 @@ class TaskProcess:
         while (request := await self._requests.get()) and not pipe.is_closing():
             pipe.write(pack(request))
 
+    def _kill(self) -> None:
+        if self._process:
+            with contextlib.suppress(ProcessLookupError):
+                self._process.kill()
+
     def _answer(self, copy: int, reply: Glimpse | str) -> None:
+        self._answers += 1
         if (answer := self._waiting.get(copy)) and not answer.done():
             answer.set_result(reply)
