@@ -24,8 +24,8 @@ NEW = 1000
 def simulate(presses: int, timed: bool, seed: int) -> Feedback:
     """A wild crowd, `EACH` presses a source, in the order in which a service would log them.
 
-    If `timed`, a step lasts a second, a press comes 0.7 s late on average and a fifth of the steps
-    get none.
+    If `timed`, a step lasts a second, a press is a whole number and comes 0.7 s late on average, and
+    a fifth of the steps get none.
     """
     rng, sources = np.random.default_rng(seed), max(presses // EACH, 1)
     each = presses // sources
@@ -50,11 +50,12 @@ def simulate(presses: int, timed: bool, seed: int) -> Feedback:
     order = np.argsort(about)
     about, who = about[order], (about[order] % sources).astype(np.int32)
     values = offset[who] + gain[who] * (rows @ TRUTH.astype(np.float32))[about]
+    values += noise[who] * rng.standard_normal(len(who))
     silent = np.setdiff1d(np.arange(len(rows)), about)
     return Feedback(
         [Source(f"t{n}", f"c{n % 3}") for n in range(sources)],
         rows,
-        values + noise[who] * rng.standard_normal(len(who)),
+        values.round() if timed else values,
         who,
         Windows(np.append(0, np.cumsum(sizes)), entries, ages).take(order),
         silent,

@@ -160,7 +160,9 @@ def _habitual(values: Floats, source: Ints, share: Floats) -> Mask:
     the presses of its other keys, which are all that it has to say.
     """
     keys = np.unique(values)
-    key = np.unique(source * len(keys) + keys.searchsorted(values), return_inverse=True)[1]
+    key = source * len(keys) + keys.searchsorted(values)
+    if key.max() > 4 * len(key):  # Counting needs no sort where the keys are few.
+        key = np.unique(key, return_inverse=True)[1]
     needed = np.maximum(_HABIT_SHARE * np.bincount(source, share), _HABIT_PRESSES)
     return np.asarray(np.bincount(key, share)[key] >= needed[source])
 
