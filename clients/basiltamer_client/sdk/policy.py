@@ -17,7 +17,6 @@ Mask = NDArray[np.bool_]
 class Activation(enum.IntEnum):
     NONE = 0
     RELU = 1
-    COSINE = 2
 
 
 class Origin(enum.IntEnum):
@@ -40,8 +39,6 @@ class Layer(NamedTuple):
         out += self.biases
         if self.activation == Activation.RELU:
             np.maximum(out, 0, out=out)
-        elif self.activation == Activation.COSINE:
-            np.cos(out, out=out)
         return out
 
 

@@ -51,13 +51,11 @@ class _ActivationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Activation
     DESCRIPTOR: _descriptor.EnumDescriptor
     ACTIVATION_NONE: _Activation.ValueType  # 0
     ACTIVATION_RELU: _Activation.ValueType  # 1
-    ACTIVATION_COSINE: _Activation.ValueType  # 2
 
 class Activation(_Activation, metaclass=_ActivationEnumTypeWrapper): ...
 
 ACTIVATION_NONE: Activation.ValueType  # 0
 ACTIVATION_RELU: Activation.ValueType  # 1
-ACTIVATION_COSINE: Activation.ValueType  # 2
 Global___Activation: _TypeAlias = Activation  # noqa: Y015
 
 @_typing.final

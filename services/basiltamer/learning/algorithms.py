@@ -50,8 +50,6 @@ class Algorithm(BaseModel):
     """The share of steps that take a random action."""
     hidden: list[int] = Field([64, 64], min_length=1, max_length=8)
     """The widths of a deep model's layers."""
-    random_features: int = Field(0, ge=0, le=4096)
-    """Fixed cosine features beneath a deep model's layers."""
     smoothing: int = Field(100, ge=1)
     """A deep policy is the moving average of the network over about this many updates."""
     typical_delay: float = Field(0.7, ge=0, le=3)

@@ -1,4 +1,4 @@
-"""The deep value model on torch: an MLP with a linear last layer, over fixed random features."""
+"""The deep value model on torch: an MLP with a linear last layer."""
 
 import itertools
 
@@ -10,16 +10,10 @@ from basiltamer.learning.feedback import Floats, Ints
 from basiltamer_client.sdk.policy import Activation, Layer
 from basiltamer_client.sdk.shape import Features, Shape
 
-_INPUTS_PER_FEATURE = 2.0
-_SLOWEST, _FASTEST = 0.3, 12.0
-"""Radians per standard deviation of an input, from nearly linear to a few pixels of a screen."""
-
 
 def initial_layers(algorithm: Algorithm, shape: Shape, rng: np.random.Generator) -> list[Layer]:
     """The last layer is 0, so that nothing is preferred before the first press."""
-    layers = [_random_features(shape.features, algorithm.random_features, rng)]
-    layers = layers if algorithm.random_features else []
-    widths = [algorithm.random_features or shape.features, *algorithm.hidden]
+    layers, widths = [], [shape.features, *algorithm.hidden]
     for inputs, outputs in itertools.pairwise(widths):
         weights = rng.normal(0, inputs**-0.5, (inputs, outputs)).astype(np.float32)
         layers.append(Layer(weights, np.zeros(outputs, np.float32), Activation.RELU))
@@ -27,25 +21,14 @@ def initial_layers(algorithm: Algorithm, shape: Shape, rng: np.random.Generator)
     return [*layers, Layer(zeros[1:], zeros[0])]
 
 
-def _random_features(inputs: int, count: int, rng: np.random.Generator) -> Layer:
-    """Random Fourier features (Rahimi and Recht, 2007), each of a few inputs at its own scale."""
-    chosen = rng.random((inputs, count)) < (_INPUTS_PER_FEATURE - 1) / inputs
-    chosen[rng.integers(inputs, size=count), np.arange(count)] = True
-    frequencies = _SLOWEST * (_FASTEST / _SLOWEST) ** rng.random((inputs, count))
-    weights = chosen * frequencies * rng.choice([-1, 1], (inputs, count))
-    phases = rng.uniform(0, 2 * np.pi, count)
-    return Layer(weights.astype(np.float32), phases.astype(np.float32), Activation.COSINE)
-
-
 class Network:
-    """Trained with Adam. It is small, so the CPU is quicker than the trip to an accelerator."""
+    """Trained with Adam. It is small, and stays on the CPU."""
 
     def __init__(self, layers: list[Layer], rate: float, smoothing: int) -> None:
         """`layers()` is a moving average over about `smoothing` updates."""
-        self._fixed = [layer for layer in layers if layer.activation == Activation.COSINE]
         self._trained = [
             (torch.tensor(weights, requires_grad=True), torch.tensor(biases, requires_grad=True))
-            for weights, biases, _ in layers[len(self._fixed) :]
+            for weights, biases, _ in layers
         ]
         self._optimiser = torch.optim.Adam(itertools.chain(*self._trained), rate, fused=True)
         self._averages = [(w.detach().clone(), b.detach().clone()) for w, b in self._trained]
@@ -53,7 +36,7 @@ class Network:
 
     def layers(self) -> list[Layer]:
         activations = [Activation.RELU] * (len(self._trained) - 1) + [Activation.NONE]
-        return self._fixed + [
+        return [
             Layer(weights.numpy().copy(), biases.numpy().copy(), activation)
             for (weights, biases), activation in zip(self._averages, activations, strict=True)
         ]
@@ -68,8 +51,6 @@ class Network:
             shares: (B, K).
             targets, weights: (B,).
         """
-        for layer in self._fixed:
-            features = layer(features)
         hidden = torch.from_numpy(features)
         for matrix, biases in self._trained[:-1]:
             hidden = torch.addmm(biases, hidden, matrix).relu()
