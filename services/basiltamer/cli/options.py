@@ -34,7 +34,7 @@ def connect(address: str, token_file: Path, trust: Path | None) -> "Client":
         raise InvalidInput(
             f"no token at {token_file}: give --token-file what `basil serve` printed"
         )
-    return Client(address, token_file.read_text("utf-8", "replace"), tls=trust)
+    return Client(address, token_file.read_text("utf-8", "replace"), tls=trust, timeout=5)
 
 
 def choose_study(client: "Client", name: str) -> str:
