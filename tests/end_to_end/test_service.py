@@ -156,6 +156,6 @@ def test_a_replay_that_does_not_fit_sends_nothing(tmp_path):
             ratings.write_text(text)
             assert cause in basil("replay", ratings, *served.flags).stderr
         assert served.logged("s") == []
-        ratings.write_text("trainer,value,x1\na,1,1\nb,0,2\na,,3\na,4,4")
-        assert basil_json("replay", ratings, *served.flags)["steps"] == 4
+        ratings.write_text("who;value;x1\na;1;1\nb;0;2\na;;3\na;4;4")
+        assert basil_json("replay", ratings, "--trainer", "who", *served.flags)["steps"] == 4
         assert served.presses("s") == [1, 4, 0]

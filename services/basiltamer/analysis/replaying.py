@@ -74,7 +74,7 @@ def _check(study: Study, ratings: Ratings, unnamed: str) -> list[str]:
     unnamed = unnamed or (known[0] if len(known) == 1 else "default")
     names = [unnamed if name == "default" else name for _, name in ratings.sources]
     if unknown := sorted(set(names) - set(known)):
-        fix = "choose one with --circumstance" if unknown == ["default"] else "add it to the study"
+        fix = "choose one with --under" if unknown == ["default"] else "add it to the study"
         raise InvalidInput(f"{study.name} has {', '.join(known)}, but not {unknown[0]!r}: {fix}")
     for source in ratings.sources:
         check_name(source.trainer, f"the trainer {source.trainer[:20]!r}")

@@ -2,23 +2,16 @@
 
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from basiltamer.cli import options, reading
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from basiltamer.analysis.fit import Fit
-    from basiltamer.analysis.ratings_columns import Columns
-
-
-def _column(text: str, metavar: str = "COLUMN") -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Other column names")
-
-
-def _reading(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Reading the file")
 
 
 def _output(text: str) -> Any:
@@ -26,38 +19,25 @@ def _output(text: str) -> Any:
 
 
 def fit(
-    ratings: Annotated[
-        Path,
-        typer.Argument(
-            help="CSV, a workbook or Parquet, with the columns trainer, value, and item or x1, "
-            "x2, ...; optionally circumstance and time.",
-            exists=True,
-            dir_okay=False,
-        ),
-    ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    ratings: reading.File,
+    as_json: options.Json = False,
     everything: Annotated[bool, typer.Option("--all", help="Print every row of a table.")] = False,
     plot: Annotated[Path | None, _output("Save a plot: .png, .svg or .pdf.")] = None,
     corrected: Annotated[Path | None, _output("Save the corrected ratings as CSV.")] = None,
     task: Annotated[str | None, typer.Option(help="Score the fitted agent on it.")] = None,
     games: Annotated[int, typer.Option(help="Games to play.", min=1, max=10_000)] = 20,
     seed: Annotated[int, typer.Option(help="The seed of those games.", min=0)] = 0,
-    trainer: Annotated[str | None, _column("Who rated.")] = None,
-    value: Annotated[str | None, _column("The rating.")] = None,
-    item: Annotated[str | None, _column("The name of what was rated.")] = None,
-    features: Annotated[str | None, _column("Or its features: speed,joint_*", "A,B,C")] = None,
-    circumstance: Annotated[str | None, _column("The condition it was rated under.")] = None,
-    time: Annotated[str | None, _column("When it appeared.")] = None,
-    no_time: Annotated[bool, _reading("Each rating is about its own row.", "--no-time")] = False,
-    clock: Annotated[
-        Literal["sort", "restart"] | None,
-        _reading("Where time falls: sort the rows, or start a new timeline."),
-    ] = None,
-    decimal: Annotated[
-        Literal["point", "comma"] | None, _reading("The decimal mark, if the file leaves it open.")
-    ] = None,
-    encoding: Annotated[str, _reading("Of a text file, such as cp1252 or utf-16.")] = "utf-8",
-    sheet: Annotated[str | None, _reading("Of a workbook.")] = None,
+    trainer: reading.Trainer = None,
+    value: reading.Value = None,
+    item: reading.Item = None,
+    features: reading.Features = None,
+    circumstance: reading.Circumstance = None,
+    time: reading.Time = None,
+    no_time: reading.NoTime = False,
+    clock: reading.Clock = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
+    sheet: reading.Sheet = None,
 ) -> None:
     """Estimate what was rated, and each trainer's offset, gain and noise, from a table."""
     from basiltamer.analysis.fit import fit as fit_table
@@ -65,9 +45,7 @@ def fit(
 
     _check_outputs(ratings, plot, corrected)
     named = {"trainer": trainer, "value": value, "item": item, "features": features}
-    named |= {"circumstance": circumstance, "time": time}
-    given = {part: name for part, name in named.items() if name is not None}
-    columns = cast("Columns", given | {"time": None} if no_time else given)
+    columns = reading.columns(no_time, **named, circumstance=circumstance, time=time)
     fitted = fit_table(
         ratings, columns, encoding=encoding, decimal=decimal, sheet=sheet, clock=clock
     )

@@ -1,24 +1,33 @@
 """`basil replay`"""
 
 import statistics
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-from basiltamer.cli import options
+from basiltamer.cli import options, reading
 
 _GAMES = 20
 
 
 def replay(
-    ratings: Annotated[Path, Argument(metavar="RATINGS.csv", exists=True, dir_okay=False)],
+    ratings: reading.File,
     study: options.StudyOption = "",
-    circumstance: Annotated[str, Option(help="For rows that name none.", show_default=False)] = "",
+    under: Annotated[str, Option(help="The circumstance of rows that name none.")] = "",
     address: options.Address = options.ADDRESS,
     token_file: options.TokenFile = options.TOKEN_FILE,
     trust: options.Trust = None,
     as_json: options.Json = False,
+    trainer: reading.Trainer = None,
+    value: reading.Value = None,
+    features: reading.Features = None,
+    circumstance: reading.Circumstance = None,
+    time: reading.Time = None,
+    no_time: reading.NoTime = False,
+    clock: reading.Clock = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = "utf-8",
+    sheet: reading.Sheet = None,
 ) -> None:
     """Send recorded feedback through a running service."""
     from basiltamer.analysis.ratings import read_ratings
@@ -27,13 +36,17 @@ def replay(
     from basiltamer_client.tasks.catalog import BUILT_IN, served_task
     from basiltamer_client.tasks.core import greedy_scores
 
-    table = read_ratings(ratings)
+    named = {"trainer": trainer, "value": value, "features": features}
+    columns = reading.columns(no_time, **named, circumstance=circumstance, time=time)
+    table = read_ratings(
+        ratings, columns, encoding=encoding, decimal=decimal, sheet=sheet, clock=clock
+    )
     for note in table.notes:
         output.stderr.print(output.printable(f"note: {note}"))
     with options.connect(address, token_file, trust) as client, output.progress_bar() as bar:
         served = client.study(options.choose_study(client, study), with_encoder=True)
         line = bar.add_task(f"sending {len(table):,} steps", total=len(table))
-        presses = send_ratings(client, served, table, circumstance, lambda n: bar.advance(line, n))
+        presses = send_ratings(client, served, table, under, lambda n: bar.advance(line, n))
         bar.update(line, description="waiting for the learner")
         sources = options.settled_sources(client, served.name, 60)
         policy = client.policy(served.name)
