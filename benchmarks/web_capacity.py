@@ -24,7 +24,8 @@ from tests.web.visitor import Visitor, visit
 
 STUDIES = (
     'name = "bowling"\ntask = "bowling"',
-    study("slow", more="task_options = { step_work_seconds = 0.5 }"),
+    study("waiting", more="task_options = { wait_seconds = 0.5 }"),
+    study("busy", more="task_options = { work_seconds = 0.5 }"),
 )
 ROOM = "--web-runs", "500"
 
@@ -100,7 +101,7 @@ async def measure(links: list[str], trouble: list[str], pids: dict, seconds: flo
     return " | ".join(cells)
 
 
-def row(runs: int, roles: int, troubled: bool, seconds: float) -> str:
+def row(runs: int, roles: int, slow: str, seconds: float) -> str:
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         first = stack.enter_context(Served(folder, *STUDIES, options=ROOM))
@@ -109,22 +110,22 @@ def row(runs: int, roles: int, troubled: bool, seconds: float) -> str:
             stack.enter_context(Served(folder, *STUDIES, options=alone)) for _ in range(1, roles)
         ]
         links = [[first, *more][n % roles].ready["join_url"] for n in range(runs)]
-        trouble = list(first.ready["join_urls"].values()) if troubled else []
+        trouble = [first.ready["join_urls"][name] for name in ("bowling", slow)] if slow else []
         extra = [served.process.pid for served in more]
         pids = {"web": [first.ready["pids"]["web"], *extra], "all": [first.process.pid, *extra]}
         figures = uvloop.run(measure(links, trouble, pids, seconds))
-    note = ", a stalled viewer and a slow task" * troubled
+    note = f", a stalled viewer and a {slow} task" if slow else ""
     return f"| {runs}{note} | {roles} | {figures} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=20)
+    parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument(
         "cases",
         nargs="*",
-        default=["25", "25+", "50", "70", "70/2"],
-        help="runs, then / and web roles; + adds a stalled viewer and a task that hogs a core",
+        default=["25", "25+waiting", "25+busy", "40", "60", "60/2"],
+        help="RUNS[/WEB_ROLES][+waiting or +busy]: a stalled viewer, and steps of half a second",
     )
     options = parser.parse_args()
     print(
@@ -133,8 +134,9 @@ def main() -> None:
     )
     print("|---" * 8 + "|")
     for case in options.cases:
-        runs, _, roles = case.rstrip("+").partition("/")
-        print(row(int(runs), int(roles or 1), case.endswith("+"), options.seconds), flush=True)
+        size, _, slow = case.partition("+")
+        runs, _, roles = size.partition("/")
+        print(row(int(runs), int(roles or 1), slow, options.seconds), flush=True)
 
 
 if __name__ == "__main__":

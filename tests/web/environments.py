@@ -20,8 +20,9 @@ class Match(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 20}  # noqa: RUF012
     observation_space = action_space = spaces.Discrete(3)
 
-    def __init__(self, render_mode=None, trigger="", step_work_seconds=0.0):
-        self.render_mode, self.trigger, self.work = render_mode, trigger, step_work_seconds
+    def __init__(self, render_mode=None, trigger="", work_seconds=0.0, wait_seconds=0.0):
+        self.render_mode, self.trigger = render_mode, trigger
+        self.work, self.wait = work_seconds, wait_seconds
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -40,6 +41,7 @@ class Match(gymnasium.Env):
     def _misbehave(self):
         if not hasattr(self, "drawn"):  # Only where somebody watches.
             return None
+        time.sleep(self.wait)
         busy_until = time.monotonic() + self.work
         while time.monotonic() < busy_until:
             pass

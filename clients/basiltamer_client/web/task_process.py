@@ -73,8 +73,9 @@ class TaskProcess:
     async def _run_process(self) -> int:
         command = sys.executable, "-P", "-m", "basiltamer_client.web.task_worker"
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        # In a session of its own, Ctrl-C passes it by, and Linux shares the cores out by study.
         process = self._process = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, env=environment
+            *command, stdin=PIPE, stdout=PIPE, env=environment, start_new_session=True
         )
         assert process.stdin is not None
         assert process.stdout is not None

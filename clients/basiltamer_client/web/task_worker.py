@@ -7,7 +7,6 @@ requests. It ends when its input does.
 import os
 import pickle
 import secrets
-import signal
 import sys
 import threading
 import time
@@ -55,7 +54,6 @@ def _read(source: IO[bytes]) -> Any:
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(sys.stderr.fileno(), 1)  # Whatever an environment prints, the replies stay clean.
