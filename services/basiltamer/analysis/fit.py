@@ -1,6 +1,6 @@
 """The source model fitted to a table of ratings: `basil fit` as a function."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -19,6 +19,7 @@ from basiltamer.analysis.ratings_numbers import Decimal
 from basiltamer.learning.crowd import Corrected, correct, deviations, fit_crowd
 from basiltamer.learning.estimate import Estimate, source_rows
 from basiltamer.learning.feedback import Feedback, Floats, Ints
+from basiltamer.learning.glitches import TIMES_THE_USUAL, without_glitches
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.tasks.catalog import load_task
@@ -70,6 +71,15 @@ class Fit:
     @classmethod
     def of(cls, ratings: Ratings, origin: Path | None = None) -> "Fit":
         feedback = ratings.feedback()
+        if ratings.features is not None:
+            rows, glitches = without_glitches(ratings.features)
+            feedback = replace(feedback, rows=rows)
+            if glitches:
+                note = (
+                    f"Taken for glitches, and replaced by their column's median: "
+                    f"{_count(glitches, 'feature')} over {TIMES_THE_USUAL} times the usual size."
+                )
+                ratings = replace(ratings, notes=(*ratings.notes, note))
         narrow = len(ratings.feature_names) < FEATURES_FOR_THREADS
         with threadpool_limits(1 if narrow else None, "blas"):
             return cls(ratings, feedback, fit_crowd(feedback), origin)

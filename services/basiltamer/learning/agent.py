@@ -41,7 +41,8 @@ def estimate_sources(
     algorithm: Algorithm, replay: Replay, policy: Policy, previous: Estimate | None
 ) -> Estimate:
     """One run of EM over a replay with presses, against a copy of the policy's last layer."""
-    feedback = replay.feedback(policy.hidden if algorithm.model == "deep" else None)
+    hidden = policy.hidden if algorithm.model == "deep" else None
+    feedback = replay.feedback(hidden, mended=algorithm.bias == "crowd")
     if algorithm.bias != "crowd":
         return fit_mean_offsets(feedback, algorithm)
     # Where most steps get a press, which step each is about can be learned with any model.

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from basiltamer.learning.credit import HORIZON_SECONDS, find_windows
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
+from basiltamer.learning.glitches import without_glitches
 from basiltamer.learning.last_layer import design
 from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.sdk.shape import Features, Shape
@@ -116,11 +117,12 @@ class Replay:
         seen = np.array([counts.get(source, 0) for source in self.sources], np.int32)
         return np.flatnonzero(self._press_ranks.data >= seen[self._press_sources.data])
 
-    def feedback(self, hidden: Hidden = None) -> Feedback:
-        """Everything, with the rows of the last layer above `hidden`."""
+    def feedback(self, hidden: Hidden = None, mended: bool = False) -> Feedback:
+        """Everything, as rows of the last layer above `hidden`; if `mended`, without glitches."""
+        features = without_glitches(self.features)[0] if mended else self.features
         return Feedback(
             list(self.sources),
-            self._rows(slice(None), hidden),
+            self._rows(features, self.actions, hidden),
             self._values.data,
             self._press_sources.data,
             self.windows,
@@ -132,7 +134,7 @@ class Replay:
         taken = self.windows.take(presses)
         return Feedback(
             self.sources,
-            self._rows(taken.steps, hidden),
+            self._rows(self.features[taken.steps], self.actions[taken.steps], hidden),
             self._values.data[presses],
             self._press_sources.data[presses],
             Windows(taken.starts, np.arange(len(taken.steps)), taken.ages),
@@ -140,12 +142,11 @@ class Replay:
             _NONE,
         )
 
-    def _rows(self, steps: Ints | slice, hidden: Hidden) -> Any:
-        inputs = self.features[steps]
+    def _rows(self, inputs: Features, actions: Ints, hidden: Hidden) -> Any:
         if hidden:
             starts = range(0, len(inputs), _ROWS_AT_ONCE)
             inputs = np.concatenate([hidden(inputs[n : n + _ROWS_AT_ONCE]) for n in starts])
-        return design(inputs, self.actions[steps], self.shape)
+        return design(inputs, actions, self.shape)
 
     @property
     def windows(self) -> Windows:
