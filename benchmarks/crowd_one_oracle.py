@@ -18,14 +18,17 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--games", type=int, default=2, help="greedy games per scoring")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", type=float, nargs=2, metavar=("OFFSET", "NOISE"))
+    parser.add_argument("--rates", type=float, nargs="+", default=RATES, help="published first")
     arguments = parser.parse_args()
+    rates = arguments.rates
     row = table(
         "Offset, noise", "Oracle", "`crowd-basil`", "`tamer`", "`tamer`, best rate",
         "`basiltamer`", "`basiltamer`, best rate",
     )  # fmt: skip
-    for offset, noise in CONDITIONS:
+    for offset, noise in [arguments.only] if arguments.only else CONDITIONS:
         # Without noise, BASILTAMER's refit is exact whatever its rate.
-        tried = {"tamer": RATES, "basiltamer": RATES if noise else RATES[:1]}
+        tried = {"tamer": rates, "basiltamer": rates if noise else rates[:1]}
         baselines = [{"name": name, "rate": rate} for name in tried for rate in tried[name]]
         experiment = Experiment.model_validate(
             {
@@ -41,9 +44,9 @@ def main() -> None:
         results = run_experiment(experiment, arguments.jobs)
         ours, *others = (result.scores for result in results.algorithms)
         cells = [interval(results.oracle_scores, 1), interval(ours, 1)]
-        for scores in np.split(np.array(others), [len(RATES)]):
+        for scores in np.split(np.array(others), [len(rates)]):
             best = scores.mean(1).argmax()
-            cells += [interval(scores[0], 1), f"{interval(scores[best], 1)} at {RATES[best]}"]
+            cells += [interval(scores[0], 1), f"{interval(scores[best], 1)} at {rates[best]}"]
         row(f"{offset:g}, {noise:g}", *cells)
 
 

@@ -24,8 +24,8 @@ NEW = 1000
 def simulate(presses: int, timed: bool, seed: int) -> Feedback:
     """A wild crowd, `EACH` presses a source, in the order in which a service would log them.
 
-    If `timed`, a step lasts a second, a press is a whole number and comes 0.7 s late on average, and
-    a fifth of the steps get none.
+    If `timed`, a step lasts a second, a press is a whole number and comes 0.7 s late on average,
+    and a fifth of the steps get none.
     """
     rng, sources = np.random.default_rng(seed), max(presses // EACH, 1)
     each = presses // sources
