@@ -81,7 +81,7 @@ class GymTask:
 
     def rows(self, state: Features, candidates: Features | None) -> Features:
         """The state, then for a candidate its action, squares and products, then the waves."""
-        parts = [state]
+        parts: list[Any] = [state]
         if candidates is not None:
             actions = (candidates - self.encoder["action_mean"]) / self.encoder["action_spread"]
             parts = [np.tile(state, (len(actions), 1)), actions, actions**2]
