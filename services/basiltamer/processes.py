@@ -26,3 +26,11 @@ def single_threaded() -> None:
     """For libraries not yet loaded, here or in a child. Full thread pools starve one another."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+
+
+def reraise_interruption(error: BaseException) -> None:
+    """Ctrl-C or SIGTERM during compiled code comes out as the cause of a `SystemError`."""
+    if cause := error.__cause__:
+        if isinstance(cause, KeyboardInterrupt | SystemExit):
+            raise cause from None
+        reraise_interruption(cause)

@@ -105,3 +105,13 @@ def test_a_resumed_learner_holds_the_same_model_and_owes_nothing(parts):
 def test_huge_presses_leave_the_policy_finite(name):
     policy = Agent(taught(unit=1e14, steps=50), name=name, rate=1.0).learn().learner.policy()
     assert all(np.isfinite(layer.weights).all() for layer in policy.layers)
+
+
+def test_a_network_with_many_actions_still_explores_from_its_posterior():
+    shape, rng = Shape(2, 40), np.random.default_rng(0)
+    desk, replay = Desk(shape), Replay(shape)
+    for _ in range(200):
+        desk.lesson.press(desk.lesson.act(rng.normal(size=2)) + rng.normal())
+    replay.add(LessonInfo("l", Source("t", "c"), True), *desk.segments())
+    samples = Agent(replay, model="deep").correct().learn(20).correct().learner.policy().samples
+    assert np.std([sample.biases for sample in samples], axis=0).min() > 0

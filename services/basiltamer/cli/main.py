@@ -24,11 +24,23 @@ for command in (demo, check, serve, invite, simulate, replay, fit, experiment):
     app.command()(command)
 
 
+def _run() -> None:
+    try:
+        app()
+    except SystemError as error:
+        from basiltamer.processes import reraise_interruption
+
+        reraise_interruption(error)
+        raise
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        app()
+        _run()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception as error:
         from basiltamer_client.sdk.errors import BasilError
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from basiltamer import metrics
+from basiltamer.processes import reraise_interruption
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Store
 from basiltamer.store.records import Superseded
@@ -78,7 +79,8 @@ def _step(slot: _Slot, make: MakeJob, store: Store) -> None:
     except Unreachable as error:
         _log.warning("%s", error)
         rest = 1.0
-    except Exception:
+    except Exception as error:
+        reraise_interruption(error)
         _log.exception("the job of %s failed, and will start afresh", slot.study.name)
         slot.job, rest = None, _SETBACK_SECONDS
     slot.due = time.monotonic() + rest
