@@ -151,7 +151,7 @@ def ridge_evidence(rows: Floats, values: Floats) -> float:
 
 
 def offsets_exactly(feedback: Feedback, penalty: float | None = None) -> tuple[Floats, Floats]:
-    """The dissertation's model with one offset per source, solved exactly."""
+    """BASILTAMER's model with one offset per source, solved exactly."""
     rows, values = centred(feedback, on_screen(feedback)), centred(feedback, feedback.values)
     return ridge(rows, values, penalty)
 

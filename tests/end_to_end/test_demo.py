@@ -17,7 +17,7 @@ def offsets(result):
 
 
 def test_tetris(tmp_path, location):
-    options = "--task", "tetris", "--seconds", 6, "--store", location, "--seed", 0
+    options = "--task", "tetris", "--seconds", 12, "--speed", 200, "--store", location, "--seed", 0
     result = basil_json("demo", *options, cwd=tmp_path)
     assert result["presses"] == result["presses_acknowledged"] == result["presses_stored"] > 0
     assert result["score"] >= 0.7 * result["oracle_score"]

@@ -19,7 +19,10 @@ OWN = 'name = "own"\ntask = { features = 1, actions = 2 }\n'
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    studies = study("s"), OWN + "[circumstances.a]\n[circumstances.b]\n[circumstances.c]"
+    crossed = (
+        OWN.replace("own", "three") + "[circumstances.a]\n[circumstances.b]\n[circumstances.c]"
+    )
+    studies = study("s"), OWN, crossed
     roles = "--role", "api", "--role", "web"
     with Served(tmp_path_factory.mktemp("guards"), *studies, options=roles) as service:
         yield service
@@ -34,7 +37,7 @@ def in_session(scenario):
 
 
 def test_a_stranger_without_the_link_gets_nowhere(served):
-    link, other = served.ready["join_urls"].values()
+    link, other, _ = served.ready["join_urls"].values()
     front, _, key = link.rpartition("/")
     wrong = [f"{front}/{'a' * len(key)}", f"{front}/é", f"{front}/{other.rpartition('/')[2]}"]
     wrong += [f"{link}?run=other", link.replace("/s/", "/nothing/"), link.split("/join")[0]]
@@ -57,7 +60,7 @@ def test_a_stranger_without_the_link_gets_nowhere(served):
 
 def test_arrivals_are_spread_over_the_circumstances_and_keep_theirs(served):
     async def scenario(session):
-        url = beneath(served.ready["join_urls"]["own"], "ticket")
+        url = beneath(served.ready["join_urls"]["three"], "ticket")
 
         async def enrol(**fields):
             return await (await session.post(url, json=fields)).json()
