@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import safetensors.numpy
 
 from basiltamer.learning.algorithms import Algorithm
+from basiltamer.learning.feedback import Floats
 from basiltamer.store.port import Store
 from basiltamer.study_file import OwnTask, StudyFile
 from basiltamer_client.sdk.errors import InvalidInput
@@ -23,6 +24,13 @@ _MOST_LINEAR_WEIGHTS = 4096
 
 def stream_of(circumstance: str) -> str:
     return f"circumstance:{circumstance}"
+
+
+def check_on_scale(values: Floats, study: pb.Study) -> None:
+    """NaN passes: in a table it is silence."""
+    low, high = study.lowest_value, study.highest_value
+    if len(off := values[(values < low) | (values > high)]):
+        raise InvalidInput(f"the value {off[0]:g} is off the study's scale of {low:g} to {high:g}")
 
 
 @dataclass(frozen=True)

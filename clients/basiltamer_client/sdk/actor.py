@@ -40,10 +40,7 @@ class Actor(abc.ABC):
         """
         rows, policy = self.shape.check(features), self.policy
         allowed = check_mask(mask, self.shape.actions or len(rows))
-        if explore:
-            action, origin = self._explorer.choose(policy, rows, allowed)
-        else:
-            action, origin = policy.greedy(rows, allowed), Origin.GREEDY
+        action, origin = self._explorer.choose(policy, rows, allowed, explore)
         self._add_step(rows, action, origin, policy.version)
         return action
 
@@ -62,8 +59,7 @@ class Actor(abc.ABC):
 
     def reward(self, value: float) -> None:
         """Adds to the environment's reward for the last step."""
-        if not abs(value) <= LARGEST:
-            raise InvalidInput(f"a reward must be finite and within ±{LARGEST:g}, not {value}")
+        check_reward(value)
         if not self.steps:
             raise InvalidInput("a reward needs a step: call act or record first")
         if value:
@@ -82,6 +78,11 @@ class Actor(abc.ABC):
 def check_action(action: int, choices: int) -> None:
     if not 0 <= operator.index(action) < choices:
         raise InvalidInput(f"the action must be from 0 to {choices - 1}, not {action}")
+
+
+def check_reward(value: float) -> None:
+    if not abs(value) <= LARGEST:
+        raise InvalidInput(f"a reward must be finite and within ±{LARGEST:g}, not {value}")
 
 
 def check_step_size(size: int) -> None:

@@ -111,7 +111,11 @@ class Explorer:
         self._sample = self._random = 0.0
         self._at_random = False
 
-    def choose(self, policy: Policy, features: Features, mask: Mask | None) -> tuple[int, Origin]:
+    def choose(
+        self, policy: Policy, features: Features, mask: Mask | None, explore: bool
+    ) -> tuple[int, Origin]:
+        if not explore:
+            return policy.greedy(features, mask), Origin.GREEDY
         if not self._steps_left:
             length, self._sample, chance, self._random = self._rng.random(4).tolist()
             self._steps_left = 1 + int(length * policy.hold_steps)

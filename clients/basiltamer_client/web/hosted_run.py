@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from basiltamer_client.sdk.policy import Explorer, Origin
+from basiltamer_client.sdk.policy import Explorer
 from basiltamer_client.web import metrics
 from basiltamer_client.web.live_run import LiveRun, Scene, Step
 from basiltamer_client.web.page import SHORTEST_STEP_SECONDS, Page
@@ -35,7 +35,7 @@ class HostedRun(LiveRun):
     ) -> None:
         super().__init__(f"web-{secrets.token_hex(6)}", page)
         self._study, self._process, self._places = study, process, places
-        self._explorer = Explorer(np.random.default_rng()) if explore else None
+        self._explorer, self._explore = Explorer(np.random.default_rng()), explore
         self._copy, self._steps = next(_copies), 0
         self._glimpse: Glimpse | None = None
         self._watched_at = self._due = 0.0
@@ -83,10 +83,7 @@ class HostedRun(LiveRun):
             glimpse = await self._process.ask(Request(self._copy, "reset"))
         if (rows := glimpse.rows) is None:
             raise TaskFailed("an episode was over at its start")
-        if self._explorer:
-            action, origin = self._explorer.choose(policy, rows, None)
-        else:
-            action, origin = policy.greedy(rows), Origin.GREEDY
+        action, origin = self._explorer.choose(policy, rows, None, self._explore)
         self._glimpse = after = await self._process.ask(Request(self._copy, "step", action))
         self._steps += 1
         step = Step(self._steps, rows, action, origin, policy.version, *after.outcome)

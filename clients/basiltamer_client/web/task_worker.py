@@ -14,10 +14,8 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
-import numpy as np
-
+from basiltamer_client.sdk.actor import check_reward
 from basiltamer_client.sdk.pictures import encode_picture
-from basiltamer_client.sdk.shape import check_numbers
 from basiltamer_client.tasks.catalog import served_task
 from basiltamer_client.tasks.core import Outcome, Run, Task
 from basiltamer_client.web.task_wire import HEADER_BYTES, Glimpse, Request, pack
@@ -40,7 +38,7 @@ class _Copy:
             self._run.reset()
         else:
             reward, terminated, truncated = self._run.step(request.action)
-            check_numbers("a reward", np.array([reward], float))
+            check_reward(float(reward))
             outcome = Outcome(float(reward), bool(terminated), bool(truncated))
         rows = None if any(outcome[1:]) else self._task.shape.check(self._run.features())
         picture, step_seconds = encode_picture(self._run.render()), float(self._task.step_seconds)

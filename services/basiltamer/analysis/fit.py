@@ -17,7 +17,7 @@ from basiltamer.analysis.ratings import Clock, Ratings, read_ratings
 from basiltamer.analysis.ratings_columns import Columns
 from basiltamer.analysis.ratings_numbers import Decimal
 from basiltamer.learning.crowd import Corrected, correct, deviations, fit_crowd
-from basiltamer.learning.estimate import Estimate, source_rows
+from basiltamer.learning.estimate import Estimate, circumstance_rows, source_rows
 from basiltamer.learning.feedback import Feedback, Floats, Ints
 from basiltamer.learning.glitches import TIMES_THE_USUAL, without_glitches
 from basiltamer_client.sdk.errors import InvalidInput
@@ -259,13 +259,10 @@ class Fit:
         else:
             by_name = dict(zip(self.items, intervals, strict=True))
             rated = {"items": self.items, "item_intervals": by_name}
-        pooled = zip(
-            self.estimate.circumstances, self.estimate.circumstance_terms.rows(), strict=True
-        )
         return {
             "sources": self.sources,
             **rated,
-            "circumstances": [{"circumstance": name} | terms for name, terms in pooled],
+            "circumstances": circumstance_rows(self.estimate),
             "typical_offset": self.typical_offset,
             "presses": len(self.feedback.values),
             "converged": bool(self.estimate.converged),

@@ -10,6 +10,7 @@ import numpy as np
 
 from basiltamer.analysis.fit import Fit
 from basiltamer.analysis.ratings_columns import shorten
+from basiltamer.learning.estimate import circumstance_rows
 
 MOST_ROWS = 30
 """A longer table shows only its two ends."""
@@ -45,7 +46,7 @@ def sections(fit: Fit, everything: bool = False) -> Iterator[Section]:
     """What was rated, the circumstances if there are several, and the sources."""
     yield _rated(fit, everything)
     if len(fit.estimate.circumstances) > 1:
-        pooled = sorted(fit.to_dict()["circumstances"], key=lambda row: -row["offset"])
+        pooled = sorted(circumstance_rows(fit.estimate), key=lambda row: -row["offset"])
         columns = _term_columns(fit, ["circumstance"])
         del columns["weight"]
         yield _section("Circumstances, most generous first", columns, pooled, 1, everything)

@@ -6,6 +6,7 @@ import numpy as np
 
 from basiltamer.analysis.ratings import Ratings
 from basiltamer.learning.feedback import Ints
+from basiltamer.study import check_on_scale
 from basiltamer.study_file import check_name
 from basiltamer_client import Client, InvalidInput
 from basiltamer_client.sdk.shape import check_numbers
@@ -67,9 +68,7 @@ def _check(study: Study, ratings: Ratings, unnamed: str) -> list[str]:
     if (width := ratings.features.shape[1]) != study.features:
         raise InvalidInput(f"the ratings have {width} features, and {study.name} {study.features}")
     check_numbers("features", ratings.features)
-    low, high = study.lowest_value, study.highest_value
-    if len(off := ratings.values[(ratings.values < low) | (ratings.values > high)]):
-        raise InvalidInput(f"the value {off[0]:g} is off the study's scale of {low:g} to {high:g}")
+    check_on_scale(ratings.values, study)
     known = list(study.circumstances)
     unnamed = unnamed or (known[0] if len(known) == 1 else "default")
     names = [unnamed if name == "default" else name for _, name in ratings.sources]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basiltamer.study import check_on_scale
 from basiltamer_client.sdk.errors import InvalidInput, Refused
 from basiltamer_client.sdk.policy import Origin
 from basiltamer_client.sdk.segment import MOST_BYTES, Segment
@@ -62,11 +63,8 @@ def _check_presses(segment: Segment, mark: LessonMark, study: pb.Study) -> None:
         raise InvalidInput(f"settled_time must be finite and not negative: {segment.settled_time}")
     if not len(times):
         return
-    low, high = study.lowest_value, study.highest_value
-    if not low <= values.min() <= values.max() <= high:
-        check_numbers("press_values", values)
-        off = values[(values < low) | (values > high)][0]
-        raise InvalidInput(f"the value {off:g} is off the study's scale of {low:g} to {high:g}")
+    check_numbers("press_values", values)
+    check_on_scale(values, study)
     _check_times("press_times", times)
     if times[0] < mark.last_press_time or (len(times) > 1 and (times[1:] < times[:-1]).any()):
         raise InvalidInput("time runs backwards: a press is earlier than the one before it")

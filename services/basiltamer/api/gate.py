@@ -9,7 +9,7 @@ import grpc
 from basiltamer import metrics
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.tokens import Grant, Tokens, denied
-from basiltamer_client.sdk.errors import BasilError, Refused, Unreachable
+from basiltamer_client.sdk.errors import BasilError, InvalidInput, Refused, Unreachable
 
 Service = TypeVar("Service")
 Request = TypeVar("Request")
@@ -17,7 +17,7 @@ Reply = TypeVar("Reply")
 
 
 class Gate:
-    """The base of both services."""
+    """The base of every service."""
 
     def __init__(self, tokens: Tokens, studies: Mapping[str, HostedStudy]) -> None:
         self._tokens, self._studies = tokens, studies
@@ -32,6 +32,14 @@ class Gate:
             known = ", ".join(filter(grant.reaches, self._studies))[:1000]
             raise Refused(f"unknown study {name[:100]!r}; this service has {known}", "NOT_FOUND")
         return self._studies[name]
+
+
+async def read_opening(context: Any) -> Any:
+    """The `open` with which a stream must begin."""
+    first = await context.read()
+    if first is grpc.aio.EOF or not first.HasField("open"):
+        raise InvalidInput("the first message must be `open`")
+    return first.open
 
 
 def endpoint(

@@ -3,15 +3,13 @@
 import asyncio
 from typing import Any
 
-import grpc
 import numpy as np
 
-from basiltamer.api.gate import Gate, endpoint
+from basiltamer.api.gate import Gate, endpoint, read_opening
 from basiltamer.api.teaching import Teaching
-from basiltamer.learning.estimate import source_rows
+from basiltamer.learning.estimate import circumstance_rows, source_rows
 from basiltamer.store.estimates import read_estimate
-from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.sdk.policy import Explorer, Origin, check_mask
+from basiltamer_client.sdk.policy import Explorer, check_mask
 from basiltamer_client.sdk.wire import read_policy, read_rows
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Progress, Scores, StoredEstimate
@@ -21,10 +19,8 @@ class LearnerService(Gate):
     @endpoint
     async def Teach(self, _: Any, context: Any) -> None:
         grant = self._grant(context)
-        first = await context.read()
-        if first is grpc.aio.EOF or not first.HasField("open"):
-            raise InvalidInput("the first message must be `open`")
-        await Teaching(self._study(grant, first.open.study), grant, first.open).run(context)
+        opening = await read_opening(context)
+        await Teaching(self._study(grant, opening.study), grant, opening).run(context)
 
     @endpoint
     async def GetStudy(self, request: pb.GetStudyRequest, context: Any) -> pb.Study:
@@ -46,10 +42,8 @@ class LearnerService(Gate):
         shape, policy = hosted.study.shape, read_policy(hosted.agent(request.agent).policy)
         rows = read_rows(request.features, shape)
         mask = check_mask(list(request.mask) or None, shape.actions or len(rows))
-        if request.greedy:
-            action, origin = policy.greedy(rows, mask), Origin.GREEDY
-        else:
-            action, origin = Explorer(np.random.default_rng()).choose(policy, rows, mask)
+        explorer = Explorer(np.random.default_rng())
+        action, origin = explorer.choose(policy, rows, mask, explore=not request.greedy)
         return pb.ActResponse(
             action=action, policy_version=policy.version, origin=pb.Origin.ValueType(origin)
         )
@@ -84,10 +78,9 @@ class LearnerService(Gate):
 
 def _tell_estimate(stored: StoredEstimate) -> pb.Estimate:
     estimate = read_estimate(stored)
-    circumstances = zip(estimate.circumstances, estimate.circumstance_terms.rows(), strict=True)
     return pb.Estimate(
         sources=[pb.Terms(**row) for row in source_rows(estimate)],
-        circumstances=[pb.Terms(circumstance=name, **row) for name, row in circumstances],
+        circumstances=[pb.Terms(**row) for row in circumstance_rows(estimate)],
         iterations=estimate.iterations,
         converged=estimate.converged,
     )

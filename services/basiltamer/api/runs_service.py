@@ -7,17 +7,17 @@ from typing import Any
 
 import grpc
 
-from basiltamer.api.gate import Gate, endpoint
+from basiltamer.api.gate import Gate, endpoint, read_opening
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.relay import Relay, Watcher
 from basiltamer.api.teaching import check_fingerprint
 from basiltamer.api.tokens import Tokens
 from basiltamer.study_file import check_name
-from basiltamer_client.sdk.actor import check_action, check_step_size
+from basiltamer_client.sdk.actor import check_action, check_reward, check_step_size
 from basiltamer_client.sdk.errors import InvalidInput, Refused
 from basiltamer_client.sdk.pictures import check_view
 from basiltamer_client.sdk.policy import Origin
-from basiltamer_client.sdk.shape import LARGEST, Shape
+from basiltamer_client.sdk.shape import Shape
 from basiltamer_client.sdk.wire import read_rows
 from basiltamer_client.web.links import MAIN_RUN, Links
 from basiltamer_proto.v1 import runs_pb2 as pb
@@ -103,12 +103,10 @@ class RunsService(Gate):
 
     async def _open(self, context: Any) -> tuple[HostedStudy, str]:
         (grant := self._grant(context)).require("admin", "gateway")
-        first = await context.read()
-        if first is grpc.aio.EOF or not first.HasField("open"):
-            raise InvalidInput("the first message must be `open`")
-        hosted = self._study(grant, first.open.study)
-        check_fingerprint(first.open.fingerprint, hosted.study)
-        return hosted, check_name(first.open.run or MAIN_RUN, "a run's name")
+        opening = await read_opening(context)
+        hosted = self._study(grant, opening.study)
+        check_fingerprint(opening.fingerprint, hosted.study)
+        return hosted, check_name(opening.run or MAIN_RUN, "a run's name")
 
     @contextlib.contextmanager
     def _relay(self, study: str, run: str) -> Iterator[Relay]:
@@ -145,8 +143,7 @@ def _check_moment(moment: pb.Moment, shape: Shape) -> None:
             if not choice.number or not 0 <= choice.origin <= max(Origin):
                 raise InvalidInput("a choice needs a number from 1, and a known origin")
         case "consequence":
-            if not abs(moment.consequence.reward) <= LARGEST:
-                raise InvalidInput(f"a reward must be finite and within ±{LARGEST:g}")
+            check_reward(moment.consequence.reward)
         case "view":
             check_view(moment.view.picture, moment.view.caption)
         case _:

@@ -63,3 +63,9 @@ def source_rows(estimate: Estimate) -> list[dict[str, Any]]:
     """Each source's names and terms, as every command prints them."""
     rows = estimate.source_terms.rows()
     return [source._asdict() | row for source, row in zip(estimate.sources, rows, strict=True)]
+
+
+def circumstance_rows(estimate: Estimate) -> list[dict[str, Any]]:
+    """The same of each circumstance."""
+    rows = zip(estimate.circumstances, estimate.circumstance_terms.rows(), strict=True)
+    return [{"circumstance": name} | row for name, row in rows]

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from basiltamer.learning import credit
 from basiltamer.learning.algorithms import Algorithm
+from basiltamer.learning.crowd.design import dense
 from basiltamer.learning.estimate import Estimate, Terms
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source
 
@@ -34,7 +35,7 @@ def fit_mean_offsets(feedback: Feedback, algorithm: Algorithm) -> Estimate:
     )
 
     inverse = np.linalg.pinv(gram, rcond=1e-10, hermitian=True)
-    row_sums = _dense(members @ rows)
+    row_sums = dense(members @ rows)
     plain_weights, pull = inverse @ (rows.T @ values), inverse @ row_sums.T
     mean_values, mean_rows = members @ values / counts, row_sums / counts[:, None]
     weights, offsets = np.zeros(len(gram)), np.zeros(len(counts))
@@ -98,10 +99,6 @@ def _regressors(feedback: Feedback, shares: Floats, per_step: bool) -> tuple[Any
     )
     rows = spread @ feedback.rows
     if not per_step:
-        return rows, _dense(rows.T @ rows)
+        return rows, dense(rows.T @ rows)
     weighted = sparse.diags_array(np.bincount(windows.steps, shares, steps)) @ feedback.rows
-    return rows, _dense(feedback.rows.T @ weighted)
-
-
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
+    return rows, dense(feedback.rows.T @ weighted)
