@@ -5,8 +5,8 @@ from basiltamer.learning.agent import estimate_sources, make_learner
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.feedback import Source
 from basiltamer.learning.replay import LessonInfo, Replay
+from basiltamer_client.sdk.policy_wire import write_policy
 from basiltamer_client.sdk.shape import Shape
-from basiltamer_client.sdk.wire import write_policy
 from tests.lessons import Desk
 
 SHAPE = Shape(2, 2)

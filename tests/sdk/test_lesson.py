@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from basiltamer.api.checks import check_segment
 from basiltamer_client import InvalidInput, Policy
-from basiltamer_client.sdk import wire
+from basiltamer_client.sdk import policy_wire, wire
 from basiltamer_client.sdk.lesson import Scale
 from basiltamer_client.sdk.policy import Activation, Layer, Origin
 from basiltamer_client.sdk.segment import COLUMNS, MOST_BYTES
@@ -122,7 +122,7 @@ def test_a_policy_acts_the_same_after_the_wire():
         for activation in reversed(Activation)
     ]
     policy, features = Policy(layers), rng.normal(size=4).astype("f4")
-    again = wire.read_policy(wire.write_policy(policy))
+    again = policy_wire.read_policy(policy_wire.write_policy(policy))
     np.testing.assert_allclose(again.values(features), policy.values(features), atol=1e-5)
 
 

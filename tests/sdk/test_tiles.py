@@ -8,9 +8,9 @@ import pytest
 from basiltamer.learning.tiling import draw_grids
 from basiltamer_client.sdk.explorer import Explorer
 from basiltamer_client.sdk.policy import Layer, Origin, Policy
+from basiltamer_client.sdk.policy_wire import read_policy, write_policy
 from basiltamer_client.sdk.shape import Shape
 from basiltamer_client.sdk.tiles import Tiles
-from basiltamer_client.sdk.wire import read_policy, write_policy
 
 
 def sums_by_the_contract(tiles, row):

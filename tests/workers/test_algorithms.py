@@ -7,7 +7,8 @@ from basiltamer.store.port import Append
 from basiltamer.study import stream_of
 from basiltamer_client.oracles.habits import Group
 from basiltamer_client.oracles.oracle import make_crowd
-from basiltamer_client.sdk.wire import read_policy, write_segment
+from basiltamer_client.sdk.policy_wire import read_policy
+from basiltamer_client.sdk.wire import write_segment
 from basiltamer_client.tasks.catalog import load_task
 from basiltamer_client.tasks.core import greedy_scores
 from basiltamer_proto.v1.learner_pb2 import OpenLesson

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import grpc
 from google.protobuf.json_format import MessageToDict
 
-from basiltamer_client.sdk import wire
+from basiltamer_client.sdk import policy_wire
 from basiltamer_client.sdk.blocking import BlockingLesson
 from basiltamer_client.sdk.channel import Tls, bearer, open_channel, pauses, translate
 from basiltamer_client.sdk.errors import Unreachable
@@ -90,7 +90,7 @@ class Client:
 
     def policy(self, study: str, agent: str = "") -> Policy:
         request = pb.GetPolicyRequest(study=study, agent=agent)
-        return wire.read_policy(self._call(self._learner.GetPolicy, request))
+        return policy_wire.read_policy(self._call(self._learner.GetPolicy, request))
 
     def estimate(self, study: str, agent: str = "") -> pb.Estimate:
         """Each source's and circumstance's terms. Needs the admin token, as do all below."""

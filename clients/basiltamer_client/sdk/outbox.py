@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basiltamer_client.sdk import wire
+from basiltamer_client.sdk import policy_wire, wire
 from basiltamer_client.sdk.errors import BasilError, Refused, Unreachable
 from basiltamer_client.sdk.lesson import Lesson, Scale, stopwatch
 from basiltamer_client.sdk.policy import Policy
@@ -112,7 +112,7 @@ class Outbox:
         if response.acknowledged < self.acknowledged:
             raise Refused("the service's store has lost segments that it acknowledged", "DATA_LOSS")
         if response.HasField("policy") and response.policy.version >= self.policy.version:
-            self.policy = wire.read_policy(response.policy)
+            self.policy = policy_wire.read_policy(response.policy)
         with self._lock:
             while self.acknowledged < response.acknowledged:
                 self.presses_acknowledged += len(self._kept.popleft().segment.press_values)

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Policy
-from basiltamer_client.sdk.wire import read_policy, write_policy
+from basiltamer_client.sdk.policy_wire import read_policy, write_policy
 from basiltamer_proto.v1.learner_pb2 import Study
 from basiltamer_proto.v1.saved_pb2 import SavedPolicy
 

@@ -8,7 +8,7 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
-from basiltamer_client.sdk import wire
+from basiltamer_client.sdk import policy_wire, wire
 from basiltamer_client.sdk.actor import Actor, check_step_size
 from basiltamer_client.sdk.channel import pauses, translate
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
@@ -179,7 +179,7 @@ class SharedRun(Actor):
         try:
             for response in self._call:
                 if response.HasField("policy"):
-                    self._newest = wire.read_policy(response.policy)
+                    self._newest = policy_wire.read_policy(response.policy)
                 with self._news:
                     self._state, self.join_url = response, response.join_url
                     self._news.notify_all()

@@ -12,7 +12,7 @@ import segno
 from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 
-from basiltamer_client.sdk import wire
+from basiltamer_client.sdk import policy_wire, wire
 from basiltamer_client.sdk.aio import AsyncClient
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Refused, Unreachable
 from basiltamer_client.sdk.policy import Policy
@@ -147,7 +147,7 @@ class _Dashboard:
         if agent:
             request = pb.GetPolicyRequest(study=self._study, agent=agent)
             policy = await self._admin.call(self._admin.learner.GetPolicy, request)
-            self._spectator.policy = wire.read_policy(policy)
+            self._spectator.policy = policy_wire.read_policy(policy)
 
     def _show(self, run: str) -> None:
         if run != self._shown:

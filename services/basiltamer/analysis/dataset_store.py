@@ -19,7 +19,7 @@ from basiltamer.store.records import AgentRecord, Message
 from basiltamer.store.roll import Recruits, Roll, standing_of
 from basiltamer.store.snapshots import Snapshots
 from basiltamer.study import REHEARSAL, stored_study
-from basiltamer_client.sdk.wire import read_policy
+from basiltamer_client.sdk.policy_wire import read_policy
 from basiltamer_proto.v1.stored_pb2 import Checkpoint, LoggedSegment, Scores, StoredEstimate
 from basiltamer_proto.v1.studies_pb2 import Participant
 

@@ -14,7 +14,7 @@ from basiltamer.store.control import Control
 from basiltamer.store.port import Store
 from basiltamer.store.records import AgentRecord, Message
 from basiltamer.study import Study
-from basiltamer_client.sdk import wire
+from basiltamer_client.sdk import policy_wire
 from basiltamer_client.sdk.errors import Refused, Unreachable
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_proto.v1.stored_pb2 import Checkpoint
@@ -38,7 +38,7 @@ class HostedAgent:
         self.name = name
         self.listeners: set[asyncio.Event] = set()
         """One per open lesson, set when there is a new policy or the study's state has changed."""
-        self.policy = wire.write_policy(Policy.blank(study.shape))
+        self.policy = policy_wire.write_policy(Policy.blank(study.shape))
         self.wanted_at = -math.inf
         self._fingerprint = study.description.fingerprint
         self._checkpoint = AgentRecord(store, study.name, name, Checkpoint)

@@ -11,7 +11,8 @@ from basiltamer.learning.estimate import circumstance_rows, source_rows
 from basiltamer.store.estimates import read_estimate
 from basiltamer_client.sdk.explorer import Explorer
 from basiltamer_client.sdk.policy import check_mask
-from basiltamer_client.sdk.wire import read_policy, read_rows
+from basiltamer_client.sdk.policy_wire import read_policy
+from basiltamer_client.sdk.wire import read_rows
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Progress, Scores, StoredEstimate
 

@@ -13,7 +13,7 @@ from basiltamer.store.records import AgentRecord
 from basiltamer.study import Study
 from basiltamer.workers.log import AgentLog
 from basiltamer.workers.loop import run_jobs
-from basiltamer_client.sdk.wire import read_policy
+from basiltamer_client.sdk.policy_wire import read_policy
 from basiltamer_proto.v1.stored_pb2 import Checkpoint, StoredEstimate
 
 _POLL_SECONDS = 0.05

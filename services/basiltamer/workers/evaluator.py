@@ -13,7 +13,7 @@ from basiltamer.store.records import AgentRecord
 from basiltamer.store.snapshots import Snapshots
 from basiltamer.study import Study
 from basiltamer.workers.loop import run_jobs
-from basiltamer_client.sdk.wire import read_policy
+from basiltamer_client.sdk.policy_wire import read_policy
 from basiltamer_client.tasks.catalog import served_task
 from basiltamer_client.tasks.core import Run, play
 from basiltamer_proto.v1.learner_pb2 import Score
