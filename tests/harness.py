@@ -48,24 +48,51 @@ def is_running(pid):
 
 
 class RedisServer:
-    def __init__(self, folder, settings=DURABLE):
-        [port] = free_ports("127.0.0.1", 1)
-        self.url = f"redis://127.0.0.1:{port}"
-        self._command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port)]
-        self._command += ["--dir", str(folder), "--save", "", *settings]
+    """Enter it again to restart it on the same port and files.
+
+    `guard` is a password, a certificate's file and its key's: it then demands that and TLS.
+    """
+
+    def __init__(self, folder, settings=DURABLE, guard=None):
+        [self.port] = free_ports("127.0.0.1", 1)
+        self.url_parts, listening = ("redis", "", f"127.0.0.1:{self.port}", ""), f"port {self.port}"
+        if guard:
+            password, certificate, key = guard
+            user = f":{urllib.parse.quote(password, safe='')}@"
+            self.url_parts = "rediss", user, self.url_parts[2], f"?ssl_ca_certs={certificate}"
+            listening = f"""port 0, tls-port {self.port}, tls-cert-file {certificate},
+                tls-key-file {key}, tls-ca-cert-file {certificate}, tls-auth-clients no,
+                tls-replication yes, tls-cluster yes, requirepass {password},
+                masterauth {password}"""
+        self.url = "{}://{}{}{}".format(*self.url_parts)
+        Path(folder).mkdir(exist_ok=True)
+        self.command = ["redis-server", "--bind", "127.0.0.1", "--dir", str(folder), "--save", ""]
+        self.command += [
+            word for one in listening.split(",") for word in f"--{one.strip()}".split()
+        ]
+        self.command += map(str, settings)
+        self._client = self.client()
 
     def __enter__(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(self.command, stdout=subprocess.DEVNULL)
         eventually(self._answers)
         return self
 
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+        self._client.close()
+
+    def client(self):
+        return redis.Redis.from_url(self.url, protocol=2, decode_responses=True)
+
+    def ask(self, *command):
+        return self._client.execute_command(*command)
 
     def _answers(self):
-        with contextlib.suppress(redis.RedisError), redis.Redis.from_url(self.url) as server:
-            return server.ping()
+        assert self.process.poll() is None, "Redis did not start"
+        with contextlib.suppress(redis.RedisError):
+            return self.ask("PING")
 
 
 class Served:
@@ -77,17 +104,35 @@ class Served:
         for file, text in zip(self.files, studies, strict=True):
             file.write_text(text)
         self.options, self.port, self.web_port = options, 0, 0
+        self.launcher, self.log = (), None
 
     def __enter__(self):
-        command = [BASIL, "serve", *self.files, "--store", self.store, "--port", str(self.port)]
+        return self.launch().wait_until_ready()
+
+    def launch(self):
+        command = [
+            *self.launcher,
+            BASIL,
+            "serve",
+            *self.files,
+            "--store",
+            self.store,
+            "--port",
+            str(self.port),
+        ]
         if self.web_port is not None:
             command += ["--web-port", str(self.web_port)]
+        paths = str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")
         self.process = subprocess.Popen(
             [*command, "--json", *self.options],
             stdout=subprocess.PIPE,
+            stderr=self.log,
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
         )
+        return self
+
+    def wait_until_ready(self):
         line = self.process.stdout.readline()
         assert line, "the service did not start"
         self.ready = json.loads(line)

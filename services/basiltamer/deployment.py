@@ -3,11 +3,11 @@
 import re
 import socket
 import ssl
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from basiltamer.study import Study
-from basiltamer_client.sdk.channel import is_loopback
+from basiltamer_client.sdk.channel import Tls, is_loopback
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.web.links import Links
 
@@ -38,7 +38,7 @@ class WebPlan:
     port: int
     most_runs: int | None
     api_address: str
-    api_trust: Path | None
+    api_trust: Tls
     token: str
     """A gateway's."""
 
@@ -46,7 +46,8 @@ class WebPlan:
 @dataclass(frozen=True)
 class Deployment:
     studies: list[Study]
-    store: str
+    store: str = field(repr=False)
+    """It may hold a password."""
     host: str
     port: int
     web: WebPlan

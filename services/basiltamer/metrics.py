@@ -23,4 +23,5 @@ OFFSET = Gauge("basil_circumstance_offset", "Estimated offset", [*_AGENT, "circu
 
 GREEDY_SCORE = Gauge("basil_greedy_score", "Mean return of the greedy policy", _AGENT)
 
+STORE_FULLNESS = Gauge("basil_store_fullness", "The share in use of the store's disk or memory")
 LEASE = Gauge("basil_lease_held", "1 where this worker serves the agent", _AGENT)

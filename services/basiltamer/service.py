@@ -27,6 +27,7 @@ from basiltamer.store.opening import SERVICE, first_written, is_url, open_store
 from basiltamer.study import register
 from basiltamer.study_file import StudyFile
 from basiltamer.supervisor import ROLES
+from basiltamer_client.sdk.channel import Tls
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.web.links import PREVIEW, Links
 
@@ -53,7 +54,7 @@ class ServiceOptions:
     public_url: str = ""
     api_address: str = ""
     """For a web role with no api beside it. By default `port` on `host`."""
-    api_trust: Path | None = None
+    api_trust: Tls = None
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ from basiltamer_proto.v1.studies_pb2 import Participant
 
 REHEARSAL = "rehearsal"
 """The name of a record that marks a study's participants as simulated."""
+UNFINISHED_COPY = "unfinished-copy"
+"""The name of a record that is there until a copy has been checked."""
 _RECORD, _SETTINGS = "study", "settings"
 _MOST_LINEAR_WEIGHTS = 4096
 
@@ -81,6 +83,7 @@ class Study:
 
 def register(store: Store, file: StudyFile) -> Study:
     """Stores a study's description, or refuses a file that does not fit the study's lessons."""
+    _check_whole(store, file.name)
     while True:
         record = store.get(file.name, _RECORD)
         stored = pb.Study.FromString(record.value if record else b"")
@@ -101,6 +104,7 @@ def register(store: Store, file: StudyFile) -> Study:
 
 def stored_study(store: Store, name: str) -> Study:
     """A study as it was last served."""
+    _check_whole(store, name)
     record, settings = store.get(name, _RECORD), store.get(name, _SETTINGS)
     if not (record and settings):
         raise InvalidInput(
@@ -109,6 +113,11 @@ def stored_study(store: Store, name: str) -> Study:
         )
     file = StudyFile.model_validate(json.loads(settings.value))
     return Study(file, pb.Study.FromString(record.value))
+
+
+def _check_whole(store: Store, name: str) -> None:
+    if store.get(name, UNFINISHED_COPY):
+        raise InvalidInput(f"the store's copy of {name} is unfinished: run `basil copy` again")
 
 
 def settings_of(file: StudyFile) -> dict[str, Any]:

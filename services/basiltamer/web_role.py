@@ -21,7 +21,7 @@ def run(deployment: Deployment, ready: Callable[[], None]) -> None:
         tls=deployment.tls.context() if deployment.tls else None,
         most_runs=plan.most_runs,
         api_address=plan.api_address,
-        api_trust=str(plan.api_trust) if plan.api_trust else None,
+        api_trust=plan.api_trust,
         token=plan.token,
     )
     uvloop.run(serve(settings, ready))

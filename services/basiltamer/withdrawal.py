@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,17 +51,14 @@ class Withdrawal:
         self._recruits = Recruits(store, study)
         self._control.refresh()
         self._roll.refresh()
-        self._history = [
-            (entry.position, Participant.FromString(entry.payload))
-            for entry in read_all(store, study, roll.STREAM)
-        ]
-        self._keys = {self._recruits.key(pool, who, "") for pool in self._study.file.recruiting}
-        self.trainer = self._identify(who)
-        self._own = next((p for _, p in self._history if p.trainer == self.trainer), None)
-        self._traces, self._resumed = (
-            self._find_lessons(),
-            self._control.has_withdrawn(self.trainer),
-        )
+        self._own = self._find_participant(who)
+        self._cursors: dict[str, int] = {}
+        self._seen: defaultdict[str, _Traces] = defaultdict(_Traces)
+        self._read_lessons()
+        pseudonyms = {self._recruits.pseudonym(name): name for name in self._seen if name}
+        self.trainer = self._own.trainer if self._own else pseudonyms.get(who, who)
+        self._traces = self._seen[self.trainer]
+        self._resumed = self._control.has_withdrawn(self.trainer)
         if not (self._own or self._traces.positions or self._resumed):
             raise InvalidInput(
                 f"the study {study} has no trainer or recruiting id {who[:200]!r}, so nothing was "
@@ -83,7 +80,7 @@ class Withdrawal:
             self._announce()
             self._close_place()
             time.sleep(_NOTICE_SECONDS)
-            self._traces = self._find_lessons()
+            self._read_lessons()
             if self._traces.agents - self.agents:
                 self.agents |= self._traces.agents
                 self._announce()
@@ -130,37 +127,35 @@ class Withdrawal:
                 time.sleep(0.01)
         return agents
 
-    def _identify(self, who: str) -> str:
-        found = {
-            p.trainer for _, p in self._history if p.recruit_key in self._keys or p.trainer == who
-        }
+    def _find_participant(self, who: str) -> Participant | None:
+        """In the roll's history, as its last word on somebody who has withdrawn has no name."""
+        keys = {self._recruits.key(pool, who, "") for pool in self._study.file.recruiting}
+        found: dict[str, Participant] = {}
+        for entry in read_all(self._store, self._name, roll.STREAM):
+            one = Participant.FromString(entry.payload)
+            if one.recruit_key in keys or one.trainer == who:
+                found.setdefault(one.trainer, one)
         if len(found) > 1:
             raise InvalidInput(
                 f"{who!r} is in several pools: give one of {', '.join(sorted(found))}"
             )
-        if found:
-            return found.pop()
-        names = {logged.lesson.trainer for s in self._streams() for _, logged in self._lessons(s)}
-        return next((n for n in names if n and self._recruits.pseudonym(n) == who), who)
+        return next(iter(found.values()), None)
 
     def _streams(self) -> list[str]:
         agents = self._study.description.agents or sorted({one.agent for one in self._roll})
         return [stream for agent in agents for stream in self._study.streams(agent)]
 
-    def _lessons(self, stream: str) -> Iterator[tuple[int, LoggedSegment]]:
-        for entry in read_all(self._store, self._name, stream):
-            yield entry.position, LoggedSegment.FromString(entry.payload)
-
-    def _find_lessons(self) -> _Traces:
-        traces = _Traces()
+    def _read_lessons(self) -> None:
+        """Goes on from where it last stopped."""
         for stream in self._study.streams(self._own.agent) if self._own else self._streams():
-            for position, logged in self._lessons(stream):
-                if logged.lesson.trainer == self.trainer:
-                    traces.positions[stream].append(position)
-                    traces.agents.add(logged.lesson.agent)
-                    traces.steps += len(logged.segment.step_times)
-                    traces.presses += len(logged.segment.press_times)
-        return traces
+            for entry in read_all(self._store, self._name, stream, self._cursors.get(stream, 0)):
+                logged = LoggedSegment.FromString(entry.payload)
+                traces = self._seen[logged.lesson.trainer]
+                traces.positions[stream].append(entry.position)
+                traces.agents.add(logged.lesson.agent)
+                traces.steps += len(logged.segment.step_times)
+                traces.presses += len(logged.segment.press_times)
+                self._cursors[stream] = entry.position
 
     def _announce(self) -> None:
         self._control.add(Event(withdrawal=digest(self._name, self.trainer), agents=self.agents))

@@ -1,4 +1,4 @@
-"""What both adapters promise."""
+"""What every store promises."""
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
@@ -7,8 +7,34 @@ import numpy as np
 import pytest
 
 from basiltamer.store.opening import SERVICE, open_store
-from basiltamer.store.port import Append, Entry, Head, Record
+from basiltamer.store.port import Append, Entry, Head, Outline, Record
 from basiltamer_client import InvalidInput
+from tests.harness import RedisServer
+from tests.redises import Cluster, Sentinels
+
+pytestmark = pytest.mark.xdist_group("contract")
+PASSWORD = "p@ss/w%rd?"
+
+
+@pytest.fixture(scope="module", params=["embedded", "redis", "sentinel", "cluster"])
+def kind(request, tmp_path_factory):
+    """Sentinel and the cluster have replicas, TLS and a password."""
+    folder = tmp_path_factory.mktemp(request.param)
+    with {
+        "embedded": contextlib.nullcontext,
+        "redis": lambda: RedisServer(folder),
+        "sentinel": lambda: Sentinels(folder, PASSWORD),
+        "cluster": lambda: Cluster(folder, PASSWORD),
+    }[request.param]() as servers:
+        yield servers
+
+
+@pytest.fixture
+def location(kind, tmp_path):
+    if kind is None:
+        return str(tmp_path)
+    kind.ask("FLUSHALL") if isinstance(kind, RedisServer) else kind.empty()
+    return kind.url
 
 
 @pytest.fixture
@@ -91,6 +117,25 @@ def test_racing_resends_are_stored_once_and_in_order(location, store):
 def test_one_of_racing_swaps_wins(store):
     with ThreadPoolExecutor(4) as pool:
         assert sum(pool.map(lambda n: store.swap("s", "r", 0, bytes([n])), range(8))) == 1
+
+
+def test_a_study_can_be_outlined_put_back_as_it_was_and_dropped(store):
+    store.append("s", [entry(1), entry(2), entry(1, "v", "b*")])
+    store.erase("s", "b*", [1])
+    heads = {"w": Head(2, b"\0\xff2"), "v": Head(1, b"\0\xff1")}
+    assert store.outline("s") == Outline({"a": 2, "b*": 1}, heads)
+    store.put("t", [Entry("a", 7, b"x")], [("w", Head(2, b"m"))], [("r", Record(9, b"y"))])
+    assert store.append("t", [entry(2), entry(3)]) == [2, 3]
+    assert store.read("t", {"a": 0}, 9) == [Entry("a", 7, b"x"), Entry("a", 8, b"w3")]
+    assert store.swap("t", "r", 9, b"z")
+    assert store.studies() == [SERVICE, "t"]
+    store.drop("t")
+    assert (store.outline("t"), store.studies()) == (Outline({}, {}), [SERVICE])
+    assert store.outline("s").heads == heads
+
+
+def test_it_says_how_full_it_is(store):
+    assert 0 < store.fullness() < 1
 
 
 def test_a_newer_format_is_refused(location, store):

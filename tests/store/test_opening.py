@@ -1,11 +1,13 @@
 import stat
+import traceback
 
 import pytest
 
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Append
-from basiltamer_client import InvalidInput, Unreachable
-from tests.harness import DURABLE, RedisServer
+from basiltamer_client import BasilError, InvalidInput, Unreachable
+from tests.harness import DURABLE, RedisServer, eventually
+from tests.redises import SETTINGS, make_certificate
 
 
 @pytest.mark.parametrize(
@@ -28,12 +30,77 @@ def test_a_urls_options_do_not_change_replies(tmp_path):
         assert store.read("s", {"a": 0}, 1)[0].payload == b"\xff"
 
 
-def test_an_error_does_not_show_the_password(tmp_path):
+def test_a_replica_that_could_lose_presses_once_promoted_is_refused(tmp_path):
+    with (
+        RedisServer(tmp_path, SETTINGS) as primary,
+        RedisServer(tmp_path / "r", ("--replicaof", "127.0.0.1", primary.port)) as replica,
+    ):
+        eventually(lambda: primary.ask("ROLE")[2])
+        with pytest.raises(InvalidInput, match=f"{replica.port} could lose .* --appendonly yes"):
+            open_store(primary.url)
+        with pytest.raises(Unreachable, match="is a replica"):
+            open_store(replica.url)
+
+
+def test_writes_stop_while_a_running_redis_is_set_to_lose_them(tmp_path):
+    def write():
+        try:
+            return str(store.append("s", [Append("a", "w", 1, b"")]))
+        except Unreachable as error:
+            return str(error)
+
     with RedisServer(tmp_path) as server:
-        url = server.url.replace("//", "//user:secret@")
-        with pytest.raises(Unreachable) as error:
+        store = open_store(server.url)
+        server.ask("CONFIG", "SET", "appendfsync", "everysec")
+        eventually(lambda: "--appendfsync always" in write())
+        server.ask("CONFIG", "SET", "appendfsync", "always")
+        eventually(lambda: write() == "[1]")
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("redis://user:secret@{}", "invalid username-password"),
+        ("redis://{}?password=secret", "without any password"),
+        ("redis://:secret/secret@{}", "percent-encoded"),
+        ("redis://:secret#secret@{}", "percent-encoded"),
+        ("redis://user:secret", "HOST:PORT"),
+        ("redis:/:secret@{}", "like redis://HOST:PORT"),
+        ("http://:secret@{}", "like redis://HOST:PORT"),
+        ("redis://:secret@{}/basil", "use redis\\+sentinel"),
+        ("redis://{}?password=secret&secret=1", "unknown option"),
+        ("redis://:secret@{}?ssl_ca_certs=x", "need rediss://"),
+        ("redis://:secret@{}?replicas=all", "takes a count"),
+        ("redis+sentinel://:secret@{}", "/NAME"),
+        ("redis+sentinel://:secret@{}/basil?sentinel_password=", "is not a Sentinel"),
+        ("redis://{0},{0}", "not part of a cluster"),
+    ],
+)
+def test_a_wrong_url_gets_its_cause_and_never_its_password(tmp_path, monkeypatch, url, cause):
+    monkeypatch.chdir(tmp_path)
+    with RedisServer(tmp_path) as server, pytest.raises(BasilError, match=cause) as error:
+        open_store(url.format(f"127.0.0.1:{server.port}"))
+    assert "secret" not in "".join(traceback.format_exception(error.value, limit=0))
+
+
+def test_tls_checks_the_server_and_the_password_may_come_from_the_environment(
+    tmp_path, monkeypatch
+):
+    certificate, key = make_certificate(tmp_path)
+    with RedisServer(tmp_path, guard=("a/b@c", certificate, key)) as server:
+        url = f"rediss://127.0.0.1:{server.port}?ssl_ca_certs={certificate}"
+        with pytest.raises(Unreachable, match="Authentication required"):
             open_store(url)
-    assert "secret" not in str(error.value)
+        monkeypatch.setenv("BASIL_STORE_PASSWORD", "a/b@c")
+        assert open_store(url).names("s") == []
+        for unproven in url.partition("?")[0], url.replace("127.0.0.1", "localhost"):
+            with pytest.raises(Unreachable, match="certificate verify failed"):
+                open_store(unproven)
+
+
+def test_a_unix_socket(tmp_path):
+    with RedisServer(tmp_path, (*DURABLE, "--unixsocket", "redis.sock")):
+        assert open_store(f"unix://{tmp_path}/redis.sock?db=2").names("s") == []
 
 
 def test_only_its_owner_can_read_an_embedded_store(tmp_path):

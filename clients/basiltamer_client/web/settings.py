@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from basiltamer_client.sdk.channel import Tls
 from basiltamer_client.web.flow import Flow, Pool
 from basiltamer_client.web.links import PREVIEW, Links
 from basiltamer_client.web.page import Page
@@ -56,7 +57,7 @@ class WebSettings:
     most_runs: int | None
     """How many runs of a study may move at once. None is as many as fit."""
     api_address: str
-    api_trust: str | None
+    api_trust: Tls
     """A certificate to trust for the api."""
     token: str
     """A gateway's."""

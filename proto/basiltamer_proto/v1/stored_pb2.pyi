@@ -206,10 +206,13 @@ class StoredEstimate(_message.Message):
     ITERATIONS_FIELD_NUMBER: _builtins.int
     CONVERGED_FIELD_NUMBER: _builtins.int
     ARRAYS_FIELD_NUMBER: _builtins.int
+    MAKER_FIELD_NUMBER: _builtins.int
     iterations: _builtins.int
     converged: _builtins.bool
     arrays: _builtins.bytes
     """Their terms, the last layer and the bias model's state, in safetensors format."""
+    maker: _builtins.bytes
+    """A digest of the code that made it, as what the state holds is the bias model's own affair."""
     @_builtins.property
     def basis(self) -> Global___Basis: ...
     @_builtins.property
@@ -233,10 +236,11 @@ class StoredEstimate(_message.Message):
         iterations: _builtins.int = ...,
         converged: _builtins.bool = ...,
         arrays: _builtins.bytes = ...,
+        maker: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["basis", b"basis"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "basis", b"basis", "circumstances", b"circumstances", "converged", b"converged", "cursors", b"cursors", "iterations", b"iterations", "source_circumstances", b"source_circumstances", "source_trainers", b"source_trainers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrays", b"arrays", "basis", b"basis", "circumstances", b"circumstances", "converged", b"converged", "cursors", b"cursors", "iterations", b"iterations", "maker", b"maker", "source_circumstances", b"source_circumstances", "source_trainers", b"source_trainers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -37,6 +37,7 @@ class StudyReader:
             if one.trainer and not self._control.has_withdrawn(one.trainer)
         ]
         self._agents = self._study.agents(self._participants)
+        self._scores = {agent: self._record(agent, Scores) for agent in self._agents}
 
     def dataset(self) -> Dataset:
         wholes = sorted(self._lessons(), key=lambda whole: whole.received[0])
@@ -124,7 +125,7 @@ class StudyReader:
 
     def _score_rows(self, began: float) -> Iterator[dict[str, Any]]:
         for agent in self._agents:
-            for score in self._record(agent, Scores).scores:
+            for score in self._scores[agent].scores:
                 about = {name: getattr(score, name) for name in ("presses", "games", "score")}
                 yield about | {"agent": agent, "received": score.at - began}
 
@@ -135,10 +136,7 @@ class StudyReader:
     def _pending(self, agent: str, presses: int) -> int:
         if not (self._study.keeps_snapshots and presses):
             return 0
-        scores, snapshots = (
-            self._record(agent, Scores),
-            Snapshots(self._store, self._study.name, agent),
-        )
+        scores, snapshots = self._scores[agent], Snapshots(self._store, self._study.name, agent)
         final = all(score.presses != presses for score in scores.scores)
         return snapshots.count_after(scores.snapshots_scored) + final
 

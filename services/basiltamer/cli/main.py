@@ -6,10 +6,12 @@ import sys
 import typer
 
 from basiltamer.cli.check import check
+from basiltamer.cli.copy import copy
 from basiltamer.cli.demo import demo
 from basiltamer.cli.experiment import experiment
 from basiltamer.cli.fit import fit
 from basiltamer.cli.invite import invite
+from basiltamer.cli.options import hide_passwords
 from basiltamer.cli.refit import play, refit
 from basiltamer.cli.rehearse import rehearse
 from basiltamer.cli.replay import replay
@@ -25,7 +27,7 @@ app = typer.Typer(
 )
 _PANELS = {
     "Teach": (demo, check, serve, invite, simulate, replay),
-    "Run a study": (rehearse, export, report, withdraw),
+    "Run a study": (rehearse, export, report, withdraw, copy),
     "Without a service": (refit, play, fit, experiment),
 }
 for panel, commands in _PANELS.items():
@@ -44,6 +46,7 @@ def _run() -> None:
 
 
 def main() -> None:
+    hide_passwords()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

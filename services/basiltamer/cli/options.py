@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import contextlib
+import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -27,6 +29,15 @@ STUDY_HELP = "The study's name. By default the service's only one."
 StudyOption = Annotated[str, Option(help=STUDY_HELP, show_default=False)]
 StudyArgument = Annotated[str, Argument(help=STUDY_HELP, show_default=False)]
 Seed = Annotated[int | None, Option(min=0, help="Of the oracles and their games.")]
+
+
+def hide_passwords() -> None:
+    """Takes URLs that hold one out of what process lists show of this command."""
+    shown = [re.sub(r"(?<=:/).*(@|password=).*", "/***", part) for part in sys.orig_argv]
+    if shown != sys.orig_argv:
+        from setproctitle import setproctitle
+
+        setproctitle(" ".join(shown))
 
 
 def connect(address: str, token_file: Path, trust: Path | None) -> "Client":

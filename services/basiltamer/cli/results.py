@@ -38,8 +38,8 @@ def export(
     check_folder(out)
     if payments and payments.resolve().is_relative_to(out.resolve()):
         raise InvalidInput("the payment file names people, so keep it outside the export's folder")
-    with _opened(store) as opened:
-        reader = StudyReader(opened, _name(study))
+    with opened_store(store) as opened:
+        reader = StudyReader(opened, study_name(study))
         data = reader.dataset()
         if payments:
             payments.parent.mkdir(parents=True, exist_ok=True)
@@ -49,7 +49,7 @@ def export(
     counts = {name: len(table) for name, table in data.tables.items()}
     told = "{steps:,} steps and {presses:,} presses of {trainers:,} trainers".format(**counts)
     paid = f" Payments are in {payments}." if payments else ""
-    _tell(
+    tell(
         counts | {"export": str(out), "payments": payments and str(payments)},
         f"Wrote {told} to {out}.{paid}",
         as_json,
@@ -76,15 +76,15 @@ def report(
     if is_export(Path(study)) and ("/" in study or not _holds(store, study)):
         data = read_export(Path(study))
     else:
-        with _opened(store) as opened:
-            data = StudyReader(opened, _name(study)).dataset()
+        with opened_store(store) as opened:
+            data = StudyReader(opened, study_name(study)).dataset()
     made = Report(data, everyone)
     figures, summary = made.write(out), made.summary()
     told = f"Wrote {out}, on {summary['trainers']:,} trainers"
     told += f", and {len(figures) // 2} figures to {figures[0].parent}." if figures else "."
     if made.pending:
         told += f" {made.pending:,} policies have no score yet: keep the study served."
-    _tell({"report": str(out), "figures": list(map(str, figures))} | summary, told, as_json)
+    tell({"report": str(out), "figures": list(map(str, figures))} | summary, told, as_json)
 
 
 def withdraw(
@@ -99,8 +99,8 @@ def withdraw(
     from basiltamer.withdrawal import Withdrawal
     from basiltamer_client import BasilError, Unreachable
 
-    with _opened(store) as opened:
-        withdrawal = Withdrawal(opened, _name(study), trainer)
+    with opened_store(store) as opened:
+        withdrawal = Withdrawal(opened, study_name(study), trainer)
         name = printable(withdrawal.trainer)
         if not yes:
             question = f"Erase {name}, with {withdrawal.presses:,} presses, for good?"
@@ -116,11 +116,11 @@ def withdraw(
     result = {"presses_erased": withdrawal.presses, "steps_erased": withdrawal.steps}
     told = f"Rebuilt the agent {', '.join(agents)}. " if agents else ""
     told += "Earlier exports, reports, payment files and backups are unchanged: make them again."
-    _tell(result | {"trainer": withdrawal.trainer, "agents_rebuilt": agents}, told, as_json)
+    tell(result | {"trainer": withdrawal.trainer, "agents_rebuilt": agents}, told, as_json)
 
 
 @contextlib.contextmanager
-def _opened(location: str) -> Iterator["Store"]:
+def opened_store(location: str) -> Iterator["Store"]:
     from basiltamer.store.opening import open_existing_store
 
     with contextlib.closing(open_existing_store(location)) as store:
@@ -131,19 +131,19 @@ def _holds(location: str, study: str) -> bool:
     from basiltamer.study import stored_study
     from basiltamer_client import InvalidInput
 
-    with contextlib.suppress(InvalidInput), _opened(location) as store:
+    with contextlib.suppress(InvalidInput), opened_store(location) as store:
         return bool(stored_study(store, study))
     return False
 
 
-def _name(study: str) -> str:
+def study_name(study: str) -> str:
     from basiltamer.settings_file import read_settings
     from basiltamer.study_file import StudyFile
 
     return read_settings(Path(study), StudyFile).name if study.endswith(".toml") else study
 
 
-def _tell(result: dict[str, Any], text: str, as_json: bool) -> None:
+def tell(result: dict[str, Any], text: str, as_json: bool) -> None:
     from basiltamer.cli.output import emit_json
 
     print(text, file=sys.stderr if as_json else sys.stdout)

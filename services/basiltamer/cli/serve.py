@@ -38,6 +38,9 @@ def serve(
         str, Option(help="The api's HOST:PORT, for a web role on its own.", show_default=False)
     ] = "",
     trust: Trust = None,
+    api_in_clear: Annotated[
+        bool, Option("--api-in-clear", help="Reach that api without TLS, on a private network.")
+    ] = False,
     metrics_host: Annotated[str, Option(help="Where to offer metrics.")] = "127.0.0.1",
     metrics_port: Annotated[
         int,
@@ -62,6 +65,8 @@ def serve(
         raise InvalidInput(f"unknown role {unknown.pop()!r}; the roles are {', '.join(ROLES)}")
     if bool(tls_cert) != bool(tls_key):
         raise InvalidInput("--tls-cert and --tls-key go together")
+    if api_in_clear and trust:
+        raise InvalidInput("give either --api-in-clear or --tls-ca")
     tls = TlsFiles(tls_cert, tls_key) if tls_cert and tls_key else None
     if tls:
         tls.context()
@@ -79,7 +84,7 @@ def serve(
         web_runs=web_runs,
         public_url=public_url,
         api_address=api_address,
-        api_trust=trust,
+        api_trust=False if api_in_clear else trust,
     )
     files = [read_settings(path, StudyFile).located(path.parent) for path in studies]
     service = prepare(files, options)

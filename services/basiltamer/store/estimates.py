@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from basiltamer.learning.estimate import Estimate, Terms
 from basiltamer.learning.feedback import Source
+from basiltamer.store.records import estimator_digest
 from basiltamer_proto.v1.stored_pb2 import Basis, StoredEstimate
 
 
@@ -33,6 +34,7 @@ def write_estimate(estimate: Estimate, basis: Basis, cursors: Mapping[str, int])
         iterations=estimate.iterations,
         converged=estimate.converged,
         arrays=safetensors.numpy.save(arrays),
+        maker=estimator_digest(),
     )
 
 

@@ -1,5 +1,6 @@
 """Opens the store that `--store` names, and checks its format."""
 
+import re
 from pathlib import Path
 
 from basiltamer.store.port import Store
@@ -11,11 +12,12 @@ SERVICE = "_service"
 
 
 def is_url(location: str) -> bool:
-    return "://" in location
+    """Also a mistyped one, which must not become a folder that is named after a password."""
+    return "://" in location or bool(re.match(r"rediss?(\+sentinel)?:", location))
 
 
 def open_store(location: str) -> Store:
-    """From a redis:// or rediss:// URL, or from the path of a folder."""
+    """From a Redis URL, or from the path of a folder."""
     store: Store
     if is_url(location):
         from basiltamer.store.redis import RedisStore

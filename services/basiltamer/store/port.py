@@ -34,8 +34,18 @@ class Record(NamedTuple):
     value: bytes
 
 
+class Outline(NamedTuple):
+    """Where all of a study's streams and writers stood at one instant."""
+
+    ends: dict[str, int]
+    heads: dict[str, Head]
+
+
 class Store(Protocol):
-    """A write is durable when it returns. Any call may raise `Unreachable`, and may have worked."""
+    """A write is durable when it returns, and so is all that a call returns.
+
+    Any call may raise `Unreachable`, and may have worked.
+    """
 
     def append(self, study: str, entries: Sequence[Append]) -> list[int]:
         """In one write, takes each entry that is its writer's next and passes over the others.
@@ -66,6 +76,28 @@ class Store(Protocol):
         """Writes a record only if it is at `revision`, which is 0 for one that does not exist."""
 
     def delete(self, study: str, name: str) -> None: ...
+
+    def fullness(self) -> float:
+        """The share in use of what the store runs out of: disk space or memory."""
+
+    # The next four copy a study from one store to another.
+
+    def studies(self) -> list[str]:
+        """Those that have records, sorted."""
+
+    def outline(self, study: str) -> Outline: ...
+
+    def put(
+        self,
+        study: str,
+        entries: Sequence[Entry] = (),
+        heads: Sequence[tuple[str, Head]] = (),
+        records: Sequence[tuple[str, Record]] = (),
+    ) -> None:
+        """Writes them as given. A stream's entries come in order, and after its end."""
+
+    def drop(self, study: str) -> None:
+        """Deletes all of it."""
 
     def close(self) -> None: ...
 

@@ -1,7 +1,10 @@
 """An agent's derived records: each has one writer at a time, and a checksum."""
 
+import functools
+import hashlib
 import logging
 import zlib
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from basiltamer.store.port import Store
@@ -38,6 +41,8 @@ class AgentRecord(Generic[Message]):
         message = self._kind.FromString(body)
         if isinstance(message, Checkpoint) and message.HasField("policy"):
             message.policy.version = record.revision
+        if isinstance(message, StoredEstimate) and message.maker != estimator_digest():
+            message.basis.ClearField("fingerprint")  # Now no reader finds it current.
         self.message, self.revision = message, record.revision
         return True
 
@@ -51,6 +56,13 @@ class AgentRecord(Generic[Message]):
         if not self._store.swap(self._study, self._name, self.revision, _checksum(body) + body):
             raise Superseded(f"another worker has written {self._name}")
         self.message, self.revision = message, self.revision + 1
+
+
+@functools.cache
+def estimator_digest() -> bytes:
+    """An estimate takes seconds to make again, so any change of the mathematics outdates it."""
+    sources = sorted((Path(__file__).parents[1] / "learning").rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).digest()[:8]
 
 
 def _checksum(body: bytes) -> bytes:

@@ -1,17 +1,13 @@
-"""The store on Redis streams. A study's keys share one hash tag, so a script may touch them all."""
+"""The store on Redis streams."""
 
-import contextlib
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+import weakref
+from collections.abc import Mapping, Sequence
 
-import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
-
-from basiltamer.store.port import Append, Entry, Head, Record
-from basiltamer_client.sdk.errors import InvalidInput, Unreachable
+from basiltamer.store.port import Append, Entry, Head, Outline, Record
+from basiltamer.store.redis_router import Router, key
+from basiltamer.store.redis_server import Command, Server
+from basiltamer.store.redis_url import read_url
+from basiltamer_client.sdk.errors import Unreachable
 
 # A script never rolls back, but with its first line a full server refuses it before it starts.
 _APPEND = """#!lua
@@ -28,12 +24,18 @@ for n = 1, #ARGV, 5 do
 end
 return sequences
 """
-_READ = """#!lua flags=no-writes
-local streams = {}
+_ENDS = """#!lua flags=no-writes
+local ends = {}
 for n, key in ipairs(KEYS) do
-    streams[n] = redis.call('XRANGE', key, '(0-' .. ARGV[n + 1], '+', 'COUNT', ARGV[1])
+    local info = redis.call('EXISTS', key) == 1 and redis.call('XINFO', 'STREAM', key) or {}
+    ends[n] = '0-0'
+    for field = 1, #info, 2 do
+        if info[field] == 'last-generated-id' then
+            ends[n] = info[field + 1]
+        end
+    end
 end
-return streams
+return ends
 """
 _GET = """#!lua flags=no-writes
 local revision = tonumber(redis.call('HGET', KEYS[1], ARGV[1]) or 0)
@@ -72,150 +74,161 @@ end
 redis.call('RENAME', KEYS[2], KEYS[1])
 return 1
 """
-_REWRITING = ("aof_rewrite_in_progress", "aof_rewrite_scheduled", "rdb_bgsave_in_progress")
-_DURABLE = {"appendonly": "yes", "appendfsync": "always", "no-appendfsync-on-rewrite": "no"}
+_MARK = "mark:"
 
 
 class RedisStore:
     """Needs Redis 7.0 or later, set up to keep every write that it confirms."""
 
     def __init__(self, url: str) -> None:
-        try:
-            parts = urlsplit(url)
-            self._name = f"Redis at {parts.hostname}:{parts.port or 6379}"
-            query = dict(parse_qsl(parts.query))
-            vouched_for = query.pop("durable", "") == "yes"
-            for shapes_replies in ("protocol", "decode_responses"):
-                query.pop(shapes_replies, None)
-            self._redis: Any = redis.Redis.from_url(
-                parts._replace(query=urlencode(query)).geturl(),
-                protocol=2,
-                retry=Retry(NoBackoff(), 0),  # Callers retry, where doing so is safe.
-                socket_timeout=10,
-                socket_connect_timeout=5,
-            )
-        except ValueError as error:
-            raise InvalidInput(f"the store's URL is malformed: {error}") from None
-        self._append, self._read, self._get, self._swap, self._compact = map(
-            self._redis.register_script, (_APPEND, _READ, _GET, _SWAP, _COMPACT)
-        )
-        with self._reachable():
-            self._check_server(vouched_for)
+        self._router = Router(read_url(url))
+        self._close = weakref.finalize(self, self._router.close)
 
     def append(self, study: str, entries: Sequence[Append]) -> list[int]:
         streams = {name: n + 2 for n, name in enumerate({entry.stream for entry in entries})}
-        keys = [_key(study, "heads"), *(_stream(study, name) for name in streams)]
+        keys = [key(study, "heads"), *(_stream(study, name) for name in streams)]
         arguments = [part for entry in entries for part in (streams[entry.stream], *entry[1:])]
-        with self._reachable():
-            return list(self._append(keys, arguments))
+        return list(self._router.write(study, _script(_APPEND, keys, *arguments)))
 
     def head(self, study: str, writer: str) -> Head:
-        with self._reachable():
-            sequence, mark = self._redis.hmget(_key(study, "heads"), writer, f"mark:{writer}")
+        command = "HMGET", key(study, "heads"), writer, _MARK + writer
+        sequence, mark = self._router.read(study, command)
         return Head(int(sequence), mark) if sequence else Head()
 
     def read(self, study: str, after: Mapping[str, int], limit: int) -> list[Entry]:
-        with self._reachable():
-            replies = self._read([_stream(study, name) for name in after], [limit, *after.values()])
+        streams = {_stream(study, name).encode(): name for name in after}
+        ids = [f"0-{position}" for position in after.values()]
+        command: Command = "XREAD", "COUNT", limit, "STREAMS", *streams, *ids
         return [
-            Entry(stream, int(position[2:]), payload)
-            for stream, entries in zip(after, replies, strict=True)
+            Entry(streams[stream], int(position[2:]), payload)
+            for stream, entries in (after and self._router.read(study, command, polling=True)) or ()
             for position, (_, payload) in entries
         ]
 
     def ends(self, study: str, streams: Sequence[str]) -> dict[str, int]:
-        def end(key: str) -> int:
-            exists = self._redis.exists(key)
-            return int(exists and self._redis.xinfo_stream(key)["last-generated-id"][2:])
-
-        with self._reachable():
-            return {stream: end(_stream(study, stream)) for stream in streams}
+        return _positions(streams, self._router.read(study, _ends(study, streams)))
 
     def erase(self, study: str, stream: str, positions: Sequence[int]) -> None:
-        keys = [_stream(study, stream), _key(study, f"survivors:{stream}")]
-        with self._reachable(), self._redis.pipeline() as both:
-            if positions:
-                both.xdel(keys[0], *(f"0-{n}" for n in positions))
-            both.delete(keys[1]).execute()
-            while not self._compact(keys):
-                pass
+        keys = [_stream(study, stream), key(study, f"survivors:{stream}")]
+        erasure = [("XDEL", keys[0], *(f"0-{n}" for n in positions))] if positions else []
+        self._router.write(study, ("DEL", keys[1]), *erasure)
+        while not self._router.write(study, _script(_COMPACT, keys)):
+            pass
 
     def scrub(self) -> None:
-        rewrites = {"BGREWRITEAOF": "aof_last_bgrewrite_status", "BGSAVE": "rdb_last_bgsave_status"}
-        with self._reachable():
-            for command, outcome in rewrites.items():
-                self._until_rewritten()  # One that began earlier may still hold what was erased.
-                self._redis.execute_command(command)
-                if self._until_rewritten()[outcome] != "ok":
-                    raise Unreachable(f"{command} failed on {self._name}: see its log")
+        """Every server, as a study may have been on another before a failover or resharding."""
+        failures = []
+        for shard in self._router.shards:
+            for server in shard.primary, *shard.replicas:
+                try:
+                    if server is not shard.primary:
+                        server.catch_up(shard.primary)
+                    server.rewrite_files()
+                except Unreachable as error:
+                    failures.append(str(error).rstrip("."))
+        if failures:
+            raise Unreachable(f"some files may still hold what was erased: {'; '.join(failures)}")
 
     def get(self, study: str, name: str, newer_than: int = 0) -> Record | None:
-        with self._reachable():
-            found = self._get(_records(study), [name, newer_than])
+        command = _script(_GET, _records(study), name, newer_than)
+        found = self._router.read(study, command, polling=newer_than > 0)
         return Record(*found) if found else None
 
     def names(self, study: str) -> list[str]:
-        with self._reachable():
-            return sorted(name.decode() for name in self._redis.hkeys(_records(study)[0]))
+        return sorted(map(bytes.decode, self._router.read(study, ("HKEYS", _records(study)[0]))))
 
     def swap(self, study: str, name: str, revision: int, value: bytes) -> bool:
-        with self._reachable():
-            return bool(self._swap(_records(study), [name, revision, value]))
+        command = _script(_SWAP, _records(study), name, revision, value)
+        return bool(self._router.write(study, command))
 
     def delete(self, study: str, name: str) -> None:
-        with self._reachable(), self._redis.pipeline() as both:
-            for key in _records(study):
-                both.hdel(key, name)
-            both.execute()
+        self._router.write(study, *_at_once(*(("HDEL", one, name) for one in _records(study))))
+
+    def fullness(self) -> float:
+        memories = (primary.info("memory") for primary in self._primaries())
+        return max(
+            float(one["used_memory"] / (one["maxmemory"] or one["total_system_memory"]))
+            for one in memories
+        )
+
+    def studies(self) -> list[str]:
+        found = (one for p in self._primaries() for one in _scan(p, key("*", "revisions")))
+        return sorted({one[one.index("{") + 1 : one.index("}")] for one in found})
+
+    def outline(self, study: str) -> Outline:
+        while True:
+            streams = self._streams(study)
+            both = _at_once(_ends(study, streams), ("HGETALL", key(study, "heads")))
+            ends, flat = self._router.read(study, *both)
+            if streams == self._streams(study):
+                break
+        fields = dict(zip(map(bytes.decode, flat[::2]), flat[1::2], strict=True))
+        heads = {
+            writer: Head(int(sequence), fields[_MARK + writer])
+            for writer, sequence in fields.items()
+            if not writer.startswith(_MARK)
+        }
+        return Outline(_positions(streams, ends), heads)
+
+    def put(
+        self,
+        study: str,
+        entries: Sequence[Entry] = (),
+        heads: Sequence[tuple[str, Head]] = (),
+        records: Sequence[tuple[str, Record]] = (),
+    ) -> None:
+        commands: list[Command] = [
+            ("XADD", _stream(study, stream), f"0-{position}", "entry", payload)
+            for stream, position, payload in entries
+        ]
+        for writer, (sequence, mark) in heads:
+            commands.append(("HSET", key(study, "heads"), writer, sequence, _MARK + writer, mark))
+        revisions, values = _records(study)
+        for name, (revision, value) in records:
+            commands += [("HSET", revisions, name, revision), ("HSET", values, name, value)]
+        self._router.write(study, *_at_once(*commands))
+
+    def drop(self, study: str) -> None:
+        self._router.write(study, ("UNLINK", *_records(study), *self._keys(study, "")))
 
     def close(self) -> None:
-        self._redis.close()
+        self._close()
 
-    def _until_rewritten(self) -> dict[str, Any]:
-        while True:
-            state: dict[str, Any] = self._redis.info("persistence")
-            if not any(state[work] for work in _REWRITING):
-                return state
-            time.sleep(0.05)
+    def _primaries(self) -> list[Server]:
+        return [shard.primary for shard in self._router.shards if shard.slots]
 
-    def _check_server(self, vouched_for: bool) -> None:
-        version = str(self._redis.info("server")["redis_version"])
-        if int(version.partition(".")[0]) < 7:
-            raise InvalidInput(f"{self._name} is version {version}; 7.0 or later is needed")
-        try:
-            settings = self._redis.config_get(*_DURABLE, "maxmemory-policy")
-        except redis.ResponseError:
-            if vouched_for:
-                return
-            raise InvalidInput(
-                f"{self._name} does not show its settings. If it syncs every write to disk and "
-                "never evicts, say so by adding ?durable=yes to the store's URL"
-            ) from None
-        wrong = {name: value for name, value in _DURABLE.items() if settings.get(name) != value}
-        if settings["maxmemory-policy"].startswith("allkeys"):
-            wrong["maxmemory-policy"] = "noeviction"
-        if wrong:
-            changes = " ".join(f"--{name} {value}" for name, value in wrong.items())
-            raise InvalidInput(
-                f"{self._name} could lose presses that it has confirmed. Start it with {changes}, "
-                "or put the same in its redis.conf"
-            )
+    def _keys(self, study: str, prefix: str) -> list[str]:
+        return sorted(_scan(self._router.shard_of(study).primary, key(study, f"{prefix}*")))
 
-    @contextlib.contextmanager
-    def _reachable(self) -> Iterator[None]:
-        try:
-            yield
-        except redis.RedisError as error:
-            raise Unreachable(f"{self._name} cannot be used: {error}") from error
+    def _streams(self, study: str) -> list[str]:
+        return [one.removeprefix(_stream(study, "")) for one in self._keys(study, "stream:")]
 
 
-def _key(study: str, name: str) -> str:
-    return f"basil:{{{study}}}:{name}"
+def _scan(server: Server, pattern: str) -> set[str]:
+    with server.asking() as client:
+        return {found.decode() for found in client.scan_iter(pattern, 1000)}
+
+
+def _script(text: str, keys: Sequence[str], *arguments: str | bytes | int) -> Command:
+    """Sent whole, which costs microseconds, as a new primary would not know it by its digest."""
+    return "EVAL", text, len(keys), *keys, *arguments
+
+
+def _at_once(*commands: Command) -> list[Command]:
+    return [("MULTI",), *commands, ("EXEC",)]
+
+
+def _ends(study: str, streams: Sequence[str]) -> Command:
+    return _script(_ENDS, [_stream(study, name) for name in streams])
+
+
+def _positions(streams: Sequence[str], ids: Sequence[bytes]) -> dict[str, int]:
+    return {stream: int(one[2:]) for stream, one in zip(streams, ids, strict=True)}
 
 
 def _stream(study: str, name: str) -> str:
-    return _key(study, f"stream:{name}")
+    return key(study, f"stream:{name}")
 
 
 def _records(study: str) -> list[str]:
-    return [_key(study, "revisions"), _key(study, "records")]
+    return [key(study, "revisions"), key(study, "records")]

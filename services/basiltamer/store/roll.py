@@ -19,6 +19,8 @@ from basiltamer_proto.v1.studies_pb2 import (
 )
 
 STREAM = "roll"
+RECRUIT_RECORDS = "recruit"
+"""How the names of `Recruits`' records begin."""
 
 
 def standing_name(standing: Standing.ValueType) -> str:

@@ -1,14 +1,15 @@
 """The embedded store: one SQLite file in a folder, shared by the processes of one machine."""
 
 import contextlib
+import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from basiltamer.store.port import Append, Entry, Head, Record
+from basiltamer.store.port import Append, Entry, Head, Outline, Record
 from basiltamer_client.sdk.errors import InvalidInput, Unreachable
 
 FILE_NAME = "basil.sqlite"
@@ -23,8 +24,14 @@ CREATE TABLE IF NOT EXISTS heads (
 CREATE TABLE IF NOT EXISTS records (
     study TEXT, name TEXT, revision INTEGER, value BLOB, PRIMARY KEY (study, name));
 """
+_HEAD = "SELECT sequence, mark FROM heads WHERE study = ? AND writer = ?"
+_ENDS = "SELECT stream, position FROM ends WHERE study = ?"
 _BUSY_SECONDS = 10
 _MOST_CHECKPOINTS = 20
+
+
+class _Damaged(Unreachable):
+    """Once a store is open this is an outage, so that lessons keep what they have not sent."""
 
 
 class SqliteStore:
@@ -34,34 +41,31 @@ class SqliteStore:
         with contextlib.suppress(FileExistsError):
             self._path.touch(mode=0o600, exist_ok=False)  # It holds the key that signs tokens.
         self._connections: dict[int, sqlite3.Connection] = {}
-        with self._database() as database:
-            database.executescript(_SCHEMA)
+        try:
+            with self._database() as database:
+                database.executescript(_SCHEMA)
+        except _Damaged as error:
+            raise InvalidInput(str(error)) from None
 
     def append(self, study: str, entries: Sequence[Append]) -> list[int]:
         with self._writing() as database:
-            writers = {entry.writer for entry in entries}
-            heads = {writer: self.head(study, writer) for writer in writers}
+            heads = {
+                writer: database.execute(_HEAD, (study, writer)).fetchone() or Head()
+                for writer in {entry.writer for entry in entries}
+            }
             ends = self.ends(study, list({entry.stream for entry in entries}))
             rows, sequences = [], []
             for stream, writer, sequence, payload, mark in entries:
-                if sequence == heads[writer].sequence + 1:
-                    heads[writer] = Head(sequence, mark)
+                if sequence == heads[writer][0] + 1:
+                    heads[writer] = sequence, mark
                     ends[stream] += 1
-                    rows.append((study, stream, ends[stream], payload))
-                sequences.append(heads[writer].sequence)
-            database.executemany("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
-            database.executemany(
-                "REPLACE INTO heads VALUES (?, ?, ?, ?)",
-                [(study, writer, *head) for writer, head in heads.items()],
-            )
-            database.executemany(
-                "REPLACE INTO ends VALUES (?, ?, ?)", [(study, *end) for end in ends.items()]
-            )
+                    rows.append((stream, ends[stream], payload))
+                sequences.append(heads[writer][0])
+            _insert(database, study, rows, heads.items())
         return sequences
 
     def head(self, study: str, writer: str) -> Head:
-        query = "SELECT sequence, mark FROM heads WHERE study = ? AND writer = ?"
-        rows = self._select(query, study, writer)
+        rows = self._select(_HEAD, study, writer)
         return Head(*rows[0]) if rows else Head()
 
     def read(self, study: str, after: Mapping[str, int], limit: int) -> list[Entry]:
@@ -74,7 +78,7 @@ class SqliteStore:
         ]
 
     def ends(self, study: str, streams: Sequence[str]) -> dict[str, int]:
-        known = dict(self._select("SELECT stream, position FROM ends WHERE study = ?", study))
+        known = dict(self._select(_ENDS, study))
         return {stream: known.get(stream, 0) for stream in streams}
 
     def erase(self, study: str, stream: str, positions: Sequence[int]) -> None:
@@ -115,6 +119,39 @@ class SqliteStore:
         with self._writing() as database:
             database.execute("DELETE FROM records WHERE study = ? AND name = ?", (study, name))
 
+    def fullness(self) -> float:
+        disk = shutil.disk_usage(self._path)
+        return disk.used / (disk.used + disk.free)
+
+    def studies(self) -> list[str]:
+        return [name for (name,) in self._select("SELECT DISTINCT study FROM records ORDER BY 1")]
+
+    def outline(self, study: str) -> Outline:
+        with self._database() as database, database:
+            database.execute("BEGIN")
+            ends = dict(self._select(_ENDS, study))
+            heads = self._select("SELECT writer, sequence, mark FROM heads WHERE study = ?", study)
+        return Outline(ends, {writer: Head(*head) for writer, *head in heads})
+
+    def put(
+        self,
+        study: str,
+        entries: Sequence[Entry] = (),
+        heads: Sequence[tuple[str, Head]] = (),
+        records: Sequence[tuple[str, Record]] = (),
+    ) -> None:
+        with self._writing() as database:
+            _insert(database, study, entries, heads)
+            database.executemany(
+                "REPLACE INTO records VALUES (?, ?, ?, ?)",
+                [(study, name, *record) for name, record in records],
+            )
+
+    def drop(self, study: str) -> None:
+        with self._writing() as database:
+            for table in "entries", "ends", "heads", "records":
+                database.execute(f"DELETE FROM {table} WHERE study = ?", (study,))
+
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
@@ -144,4 +181,20 @@ class SqliteStore:
         except sqlite3.OperationalError as error:
             raise Unreachable(f"the store cannot be used: {error}") from error
         except sqlite3.DatabaseError as error:
-            raise InvalidInput(f"{self._path} is damaged or is not a store: {error}") from error
+            raise _Damaged(f"{self._path} is damaged or is not a store: {error}") from error
+
+
+def _insert(
+    database: sqlite3.Connection,
+    study: str,
+    entries: Sequence[tuple[str, int, bytes]],
+    heads: Iterable[tuple[str, tuple[int, bytes]]],
+) -> None:
+    ends = {stream: position for stream, position, _ in entries}
+    database.executemany(
+        "INSERT INTO entries VALUES (?, ?, ?, ?)", [(study, *entry) for entry in entries]
+    )
+    database.executemany(
+        "REPLACE INTO heads VALUES (?, ?, ?, ?)", [(study, writer, *head) for writer, head in heads]
+    )
+    database.executemany("REPLACE INTO ends VALUES (?, ?, ?)", [(study, *e) for e in ends.items()])

@@ -17,7 +17,7 @@ from basiltamer.store.port import Store
 from basiltamer.store.records import Superseded
 from basiltamer.store.roll import Roll
 from basiltamer.study import Study
-from basiltamer.workers.lease import RENEW_SECONDS, Lease
+from basiltamer.workers.lease import RENEW_SECONDS, Lease, tend_all
 from basiltamer_client.sdk.errors import Unreachable
 
 _SETBACK_SECONDS = 5.0
@@ -49,11 +49,18 @@ def run_jobs(
     role: str, make: MakeJob, location: str, studies: list[Study], ready: Callable[[], None]
 ) -> None:
     store = open_store(location)
+    metrics.STORE_FULLNESS.set_function(lambda: _fullness(store))
     with Worker(role, make, store, studies) as worker:
         worker.step_all()
         ready()
         while True:
             worker.step()
+
+
+def _fullness(store: Store) -> float:
+    with contextlib.suppress(Unreachable):
+        return store.fullness()
+    return math.nan
 
 
 class Worker:
@@ -105,17 +112,16 @@ class Worker:
                 lease.release()
 
     def _tend(self) -> None:
-        with contextlib.suppress(Unreachable):
-            self._slots = dict(self._find_slots())
+        self._slots = dict(self._find_slots())
+        tend_all(self._leases.values(), relieving=self._only is None)
         for (study, name), lease in self._leases.items():
-            with contextlib.suppress(Unreachable):
-                lease.tend()
             metrics.LEASE.labels(study, name).set(lease.held)
 
     def _find_slots(self) -> Iterator[tuple[tuple[str, str], _Slot]]:
         for study, roll in self._rolls:
             if not study.description.agents:
-                roll.refresh()
+                with contextlib.suppress(Unreachable):
+                    roll.refresh()
             for agent in study.agents(roll):
                 if self._only is None or agent in self._only:
                     key = study.name, agent
