@@ -15,6 +15,7 @@ ACKNOWLEDGEMENT = Histogram(
 
 LEARNER_LAG = Gauge("basil_learner_lag_seconds", "Age of the newest segment when learned", _AGENT)
 POLICY_VERSION = Gauge("basil_policy_version", "The newest policy", _AGENT)
+HUMAN_WEIGHT = Gauge("basil_human_weight", "On human feedback beside reward, from 0 to 1", _AGENT)
 
 EM_SECONDS = Histogram("basil_em_seconds", "Time of one estimate", _AGENT, buckets=_SECONDS)
 EM_ITERATIONS = Gauge("basil_em_iterations", "Iterations of the last estimate", _AGENT)

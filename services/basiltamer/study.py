@@ -205,6 +205,7 @@ def _describe(file: StudyFile, stored: pb.Study, taught: bool) -> pb.Study:
 
 
 def check_learnable(algorithm: Algorithm, shape: Shape) -> None:
+    algorithm.check_search(shape)
     weights = shape.features * shape.outputs
     if algorithm.model == "linear" and weights > _MOST_LINEAR_WEIGHTS:
         raise InvalidInput(

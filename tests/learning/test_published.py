@@ -211,7 +211,7 @@ def test_a_table_refuses_features_that_are_not_one_hot():
         ({"name": "deep-tamer", "silence": "zero"}, "silence must be ignored"),
         ({"name": "isabl", "withheld_positive": 0.5}, 'need silence = "stated"'),
         ({"name": "tamer", "silence": "average"}, "needs a bias"),
-        ({"name": "tamer", "reward": "q-learning"}, "exactly one"),
+        ({"name": "tamer", "reward": "q-learning"}, 'needs presses = "ignored"'),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(parts, message):

@@ -40,6 +40,12 @@ class Group(BaseModel):
     """The chance of holding back a press below 0."""
     silence_by: Literal["press", "utility"] = "press"
     """Whose sign those two go by: the press's, or the verdict's before any bias."""
+    presses_per_episode: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    """Rates only about so many steps of an episode, however long, and 2.5 times that at most."""
+    wrong: Share = 0.0
+    """The chance of taking a good step for as bad, or a bad one for as good."""
+    shuffled: bool = False
+    """Each press gives the verdict on a random one of the steps that were rated before."""
 
     offset_spread: Amount = 0.0
     """Each trainer's offset moves by N(0, spread^2)."""
@@ -82,6 +88,7 @@ class Habits:
         delay = default_delay if group.delay is None else group.delay
         self.delay = delay * rng.lognormal(0, group.delay_spread)
         self._drifted = self._drifted_until = 0.0
+        self._utilities: list[float] = []
 
     def react(self, verdict: Verdict, now: float) -> list[tuple[float, float]]:
         """The (time, value) of each press about a step shown `now` seconds into the lesson."""
@@ -94,14 +101,17 @@ class Habits:
                 0, group.drift * math.sqrt((now - self._drifted_until) / 60)
             )
             self._drifted_until = now
-        value = self.offset + self._drifted + self.gain * verdict.utility
+        utility = self._recall(verdict.utility) if group.shuffled else verdict.utility
+        if group.wrong and rng.random() < group.wrong:
+            utility = -utility
+        value = self.offset + self._drifted + self.gain * utility
         value += self.noise * tiredness * rng.standard_normal()
         if group.binary:
             value = math.copysign(1.0, value)
         if group.rounding:
             value = round(value / group.rounding) * group.rounding
         value = min(max(value, group.lowest), group.highest)
-        signed = value if group.silence_by == "press" else verdict.utility
+        signed = value if group.silence_by == "press" else utility
         withheld = group.silence_positive if signed > 0 else group.silence_negative
         if signed and withheld and rng.random() < withheld:
             return []
@@ -110,3 +120,9 @@ class Habits:
             return [(now, value)] * repeats
         first = now + rng.gamma(_DELAY_SHAPE, self.delay / _DELAY_SHAPE)
         return [(first + k * _BURST_GAP_SECONDS, value) for k in range(repeats)]
+
+    def _recall(self, utility: float) -> float:
+        earlier = self._utilities
+        recalled = earlier[self._rng.integers(len(earlier))] if earlier else 0.0
+        earlier.append(utility)
+        return recalled

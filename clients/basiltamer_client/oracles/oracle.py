@@ -9,14 +9,17 @@ import numpy as np
 
 from basiltamer_client.oracles.habits import Group, Habits
 from basiltamer_client.oracles.judge import Judge
+from basiltamer_client.oracles.quick import QuickLesson
+from basiltamer_client.oracles.sparsity import Sparsity
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.lesson import Lesson
-from basiltamer_client.tasks.core import Task, play
+from basiltamer_client.tasks.core import QUICK_STEPS, Outcome, Task, is_quick, play
 
 JUDGES = {
     "gridworld": "basiltamer_client.oracles.gridworld:GridworldJudge",
     "tetris": "basiltamer_client.oracles.tetris:TetrisJudge",
     "bowling": "basiltamer_client.oracles.bowling:BowlingJudge",
+    "keepaway": "basiltamer_client.oracles.keepaway:KeepawayJudge",
     "gym:ALE/Freeway-v5": "basiltamer_client.oracles.freeway:FreewayJudge",
 }
 
@@ -55,6 +58,8 @@ class Oracle:
         self._judge = make_judge(task_name, group.goal, rng, group.aim_spread)
         self.habits = Habits(group, self._judge.delay, rng)
         self.run = task.start(int(rng.integers(2**31)))
+        rate = group.presses_per_episode
+        self._sparsity = None if rate is None else Sparsity(rate, rng)
         self._steps = 0
         self._coming: list[tuple[float, float]] = []
 
@@ -69,17 +74,37 @@ class Oracle:
     def watch(self, lesson: Lesson) -> bool:
         """Watches one step of a lesson on `clock`, and says whether it ended an episode."""
         action = lesson.act(self.run.features())
-        for press in self.habits.react(self._judge.rate(self.run, action), self.clock()):
-            heapq.heappush(self._coming, press)
-        reward, terminated, truncated = self.run.step(action)
-        lesson.reward(reward)
+        if not self._sparsity or self._sparsity.watch():
+            for press in self.habits.react(self._judge.rate(self.run, action), self.clock()):
+                heapq.heappush(self._coming, press)
+        outcome = self.run.step(action)
+        lesson.reward(outcome.reward)
         self._steps += 1
         while self._coming and self._coming[0][0] < self.clock():
             time, value = heapq.heappop(self._coming)
             lesson.press(min(max(value, lesson.scale.low), lesson.scale.high), at=time)
+        return self._conclude(lesson, outcome)
+
+    def watch_episode(self, lesson: QuickLesson) -> None:
+        """Watches to the end of the episode, at a go wherever it has nothing to say."""
+        run, sparsity, over = self.run, self._sparsity, False
+        while not over:
+            idle = int(min(sparsity.wait, QUICK_STEPS)) if sparsity and not self._coming else 0
+            if idle and is_quick(run) and (taken := lesson.advance(run, idle, self.step_seconds)):
+                assert sparsity
+                sparsity.watch(taken[0])
+                self._steps += taken[0]
+                over = self._conclude(lesson, taken[1])
+            else:
+                over = self.watch(lesson)
+
+    def _conclude(self, lesson: Lesson, outcome: Outcome) -> bool:
+        _, terminated, truncated = outcome
         if terminated or truncated:
             lesson.end_episode(truncated=not terminated)
             self.run.reset()
+            if self._sparsity:
+                self._sparsity.end_episode()
         return terminated or truncated
 
 

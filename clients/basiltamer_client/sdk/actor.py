@@ -6,8 +6,8 @@ import operator
 import numpy as np
 from numpy.typing import ArrayLike
 
+from basiltamer_client.sdk.chooser import Chooser
 from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.sdk.explorer import Explorer
 from basiltamer_client.sdk.policy import Origin, Policy, check_mask
 from basiltamer_client.sdk.segment import MOST_BYTES
 from basiltamer_client.sdk.shape import LARGEST, Features, Shape
@@ -18,7 +18,7 @@ MOST_STEP_BYTES = MOST_BYTES // 2
 class Actor(abc.ABC):
     def __init__(self, shape: Shape, rng: np.random.Generator) -> None:
         self.shape, self.steps = shape, 0
-        self._explorer = Explorer(rng)
+        self._explorer = Chooser(rng)
         self._pinned: Policy | None = None
 
     @property

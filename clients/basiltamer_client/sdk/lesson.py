@@ -89,6 +89,7 @@ class Lesson(Actor):
 
     def end_episode(self, *, truncated: bool = False) -> None:
         """Marks the last step as its episode's end; truncated if a limit cut the episode short."""
+        self._explorer.end_episode()
         with self._lock:
             if self._ended_after < self.steps:
                 self._ended_after = self.steps

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from basiltamer_client.sdk.policy import Activation, Layer, Policy
+from basiltamer_client.sdk.policy import Activation, Combination, Guide, Layer, Policy
 from basiltamer_client.sdk.tiles import Grids, Tiles
 from basiltamer_proto.v1 import learner_pb2 as pb
 
@@ -29,6 +29,9 @@ def write_policy(policy: Policy) -> pb.Policy:
         rest_steps=policy.rest_steps,
         inertia=policy.inertia,
         jitter=policy.jitter,
+        guide=_write_guide(policy.guide) if policy.guide else None,
+        spread=next(iter(write([policy.spread]))) if policy.spread else None,
+        temperature=policy.temperature,
     )
 
 
@@ -48,6 +51,35 @@ def read_policy(message: pb.Policy) -> Policy:
         message.rest_steps,
         message.inertia,
         message.jitter,
+        _read_guide(message.guide) if message.HasField("guide") else None,
+        read(message.spread) if message.HasField("spread") else None,
+        message.temperature,
+    )
+
+
+def human_weight(message: pb.Policy) -> float | None:
+    return message.guide.weight if message.HasField("guide") else None
+
+
+def _write_guide(guide: Guide) -> pb.Guide:
+    return pb.Guide(
+        model=write_policy(guide.model),
+        weight=guide.weight,
+        scale=guide.scale,
+        unit=guide.unit,
+        combination=pb.Combination.ValueType(guide.combination),
+        trial_share=guide.trial_share,
+    )
+
+
+def _read_guide(message: pb.Guide) -> Guide:
+    return Guide(
+        read_policy(message.model),
+        message.weight,
+        message.scale,
+        message.unit,
+        Combination(message.combination),
+        message.trial_share,
     )
 
 

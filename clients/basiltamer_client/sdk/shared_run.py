@@ -94,6 +94,7 @@ class SharedRun(Actor):
 
     def end_episode(self, *, truncated: bool = False) -> None:
         """Marks the last step as its episode's end; truncated if a limit cut the episode short."""
+        self._explorer.end_episode()
         self._send(consequence=pb.Consequence(terminated=not truncated, truncated=truncated))
 
     def wait_for_viewers(self, count: int = 1, timeout: float | None = None) -> bool:

@@ -18,6 +18,7 @@ BUILT_IN = {
     "gridworld": "basiltamer_client.tasks.gridworld:Gridworld",
     "tetris": "basiltamer_client.tasks.tetris:Tetris",
     "bowling": "basiltamer_client.tasks.bowling:Bowling",
+    "keepaway": "basiltamer_client.tasks.keepaway:Keepaway",
 }
 
 

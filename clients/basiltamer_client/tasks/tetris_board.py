@@ -8,7 +8,7 @@ WIDTH, HEIGHT = 10, 20
 FEATURES = 2 * WIDTH + 1
 _FULL = (1 << WIDTH) - 1
 _ROWS = HEIGHT + 4  # A piece enters above the board.
-_MOST_PLACEMENTS = 4 * WIDTH * HEIGHT // 2
+MOST_PLACEMENTS = 4 * WIDTH * HEIGHT // 2
 
 Board = NDArray[np.int64]
 """One bit mask a row, floor first."""
@@ -55,9 +55,32 @@ def _describe(board: Board, out: NDArray[np.float32]) -> None:
                 if tops >> x & 1:
                     out[x] = y + 1
             covered |= row
+    out[2 * WIDTH] = holes
+    _describe_differences(out)
+
+
+@njit(cache=True, inline="always")
+def _describe_differences(out: NDArray[np.float32]) -> None:
     for x in range(WIDTH - 1):
         out[WIDTH + x] = abs(out[x] - out[x + 1])
+
+
+@njit(cache=True, inline="always")
+def _describe_placed(board: Board, rows: Board, x: int, y: int, out: NDArray[np.float32]) -> bool:
+    """Turns a board's features into those with the piece on it; False if that fills a row."""
+    holes = out[2 * WIDTH] - 4  # They are the sum of the heights, less the blocks.
+    for level in range(4):
+        if board[y + level] | rows[level] << x == _FULL:
+            return False
+        for dx in range(4):
+            if rows[level] >> dx & 1:
+                rise = max(y + level + 1 - out[x + dx], 0)
+                out[x + dx] += rise
+                holes += rise
+                out[2 * WIDTH - 1] = max(out[2 * WIDTH - 1], y + level + 1)
     out[2 * WIDTH] = holes
+    _describe_differences(out)
+    return True
 
 
 @njit(cache=True)
@@ -94,8 +117,16 @@ def placements(board: Board, piece: Board) -> tuple[Board, NDArray[np.float32]]:
     Returns:
         (K, 3) turn, column and row of each, and (K, 21) the change that it makes to the features.
     """
+    moves = np.empty((MOST_PLACEMENTS, 3), np.int64)
+    changes = np.empty((MOST_PLACEMENTS, FEATURES), np.float32)
+    count = list_placements(board, piece, moves, changes)
+    return moves[:count], changes[:count].copy()
+
+
+@njit(cache=True)
+def list_placements(board: Board, piece: Board, moves: Board, changes: NDArray[np.float32]) -> int:
+    """The same into given arrays; returns how many there are."""
     turns = len(piece)
-    moves = np.empty((_MOST_PLACEMENTS, 3), np.int64)
     count = 0
     top = HEIGHT
     while top > 0 and board[top - 1] == 0:
@@ -122,10 +153,14 @@ def placements(board: Board, piece: Board) -> tuple[Board, NDArray[np.float32]]:
                         count += 1
     before = np.empty(FEATURES, np.float32)
     _describe(board, before)
-    changes = np.empty((count, FEATURES), np.float32)
-    after = np.empty_like(board)
+    after, out = np.empty_like(board), np.empty(FEATURES, np.float32)
     for k in range(count):
-        place(board, piece[moves[k, 0]], moves[k, 1], moves[k, 2], after)
-        _describe(after, changes[k])
-        changes[k] -= before
-    return moves[:count], changes
+        rows, x, y = piece[moves[k, 0]], moves[k, 1], moves[k, 2]
+        for feature in range(FEATURES):
+            out[feature] = before[feature]
+        if not _describe_placed(board, rows, x, y, out):
+            place(board, rows, x, y, after)
+            _describe(after, out)
+        for feature in range(FEATURES):
+            changes[k, feature] = out[feature] - before[feature]
+    return count

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from basiltamer_client.sdk.explorer import Explorer
+from basiltamer_client.sdk.chooser import Chooser
 from basiltamer_client.web import metrics
 from basiltamer_client.web.live_run import LiveRun, Scene, Step
 from basiltamer_client.web.page import SHORTEST_STEP_SECONDS, Page
@@ -35,7 +35,7 @@ class HostedRun(LiveRun):
     ) -> None:
         super().__init__(f"web-{secrets.token_hex(6)}", page)
         self._study, self._process, self._places = study, process, places
-        self._explorer, self._explore = Explorer(np.random.default_rng()), explore
+        self._explorer, self._explore = Chooser(np.random.default_rng()), explore
         self._copy, self._steps = next(_copies), 0
         self._glimpse: Glimpse | None = None
         self._watched_at = self._due = self._began = 0.0
@@ -76,6 +76,7 @@ class HostedRun(LiveRun):
                 await self._step(self._glimpse)
 
     async def _begin(self) -> None:
+        self._explorer.end_episode()
         self._glimpse = await self._process.ask(Request(self._copy, "reset"))
         self._show(Scene(picture=self._glimpse.picture))
 
@@ -84,6 +85,7 @@ class HostedRun(LiveRun):
             return
         policy = watchers[0].policy
         if glimpse.rows is None:
+            self._explorer.end_episode()
             glimpse = await self._process.ask(Request(self._copy, "reset"))
         if (rows := glimpse.rows) is None:
             raise TaskFailed("an episode was over at its start")

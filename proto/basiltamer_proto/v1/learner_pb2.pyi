@@ -43,6 +43,29 @@ ORIGIN_GREEDY: Origin.ValueType  # 1
 ORIGIN_EXPLORED: Origin.ValueType  # 2
 Global___Origin: _TypeAlias = Origin  # noqa: Y015
 
+class _Combination:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CombinationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Combination.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    COMBINATION_LINEAR: _Combination.ValueType  # 0
+    """R + weight * scale * unit * H"""
+    COMBINATION_EXPONENTIAL: _Combination.ValueType  # 1
+    """(R - min R + unit) * (1 + sign(h) * |h| ^ weight), where h = scale * (H - mean H). The minimum
+    and the mean are over all of the step's actions or candidates.
+    """
+
+class Combination(_Combination, metaclass=_CombinationEnumTypeWrapper): ...
+
+COMBINATION_LINEAR: Combination.ValueType  # 0
+"""R + weight * scale * unit * H"""
+COMBINATION_EXPONENTIAL: Combination.ValueType  # 1
+"""(R - min R + unit) * (1 + sign(h) * |h| ^ weight), where h = scale * (H - mean H). The minimum
+and the mean are over all of the step's actions or candidates.
+"""
+Global___Combination: _TypeAlias = Combination  # noqa: Y015
+
 class _Activation:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -400,6 +423,9 @@ class Policy(_message.Message):
     REST_STEPS_FIELD_NUMBER: _builtins.int
     JITTER_FIELD_NUMBER: _builtins.int
     INERTIA_FIELD_NUMBER: _builtins.int
+    GUIDE_FIELD_NUMBER: _builtins.int
+    SPREAD_FIELD_NUMBER: _builtins.int
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """Only rises. 0 means that the learner has published nothing yet."""
     epsilon: _builtins.float
@@ -415,6 +441,8 @@ class Policy(_message.Message):
     """
     inertia: _builtins.float
     """With `rest_steps`, what is added to the value of the last action while exploring."""
+    temperature: _builtins.float
+    """To explore, if above 0: choose with chances in proportion to exp(value / temperature)."""
     @_builtins.property
     def layers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]: ...
     @_builtins.property
@@ -426,6 +454,16 @@ class Policy(_message.Message):
     @_builtins.property
     def tiles(self) -> Global___Tiles:
         """If set, the sums of a row's tiles are appended to the inputs of the last layer."""
+
+    @_builtins.property
+    def guide(self) -> Global___Guide:
+        """If set, its values are joined to those of `layers`, to be greedy and to explore alike."""
+
+    @_builtins.property
+    def spread(self) -> Global___Layer:
+        """To explore: at the start of each episode, draw each number of the last layer from a normal
+        distribution with this standard deviation, and keep that layer until the episode ends.
+        """
 
     def __init__(
         self,
@@ -440,14 +478,60 @@ class Policy(_message.Message):
         rest_steps: _builtins.int = ...,
         jitter: _builtins.float = ...,
         inertia: _builtins.float = ...,
+        guide: Global___Guide | None = ...,
+        spread: Global___Layer | None = ...,
+        temperature: _builtins.float = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["tiles", b"tiles"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["guide", b"guide", "spread", b"spread", "tiles", b"tiles"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epsilon", b"epsilon", "hold_steps", b"hold_steps", "inertia", b"inertia", "jitter", b"jitter", "layers", b"layers", "rest_steps", b"rest_steps", "samples", b"samples", "tiles", b"tiles", "version", b"version", "wants_candidates", b"wants_candidates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epsilon", b"epsilon", "guide", b"guide", "hold_steps", b"hold_steps", "inertia", b"inertia", "jitter", b"jitter", "layers", b"layers", "rest_steps", b"rest_steps", "samples", b"samples", "spread", b"spread", "temperature", b"temperature", "tiles", b"tiles", "version", b"version", "wants_candidates", b"wants_candidates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Policy: _TypeAlias = Policy  # noqa: Y015
+
+@_typing.final
+class Guide(_message.Message):
+    """A model of people's feedback, H, beside the values R that were learned from reward. With a weight
+    of 0, the values are R.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    SCALE_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    COMBINATION_FIELD_NUMBER: _builtins.int
+    TRIAL_SHARE_FIELD_NUMBER: _builtins.int
+    weight: _builtins.float
+    """The weight on human feedback, from 0 to 1."""
+    scale: _builtins.float
+    unit: _builtins.float
+    combination: Global___Combination.ValueType
+    trial_share: _builtins.float
+    """To explore: play this share of the episodes with a weight of 1."""
+    @_builtins.property
+    def model(self) -> Global___Policy:
+        """Gives H. It has no guide, and how it would explore is of no account."""
+
+    def __init__(
+        self,
+        *,
+        model: Global___Policy | None = ...,
+        weight: _builtins.float = ...,
+        scale: _builtins.float = ...,
+        unit: _builtins.float = ...,
+        combination: Global___Combination.ValueType = ...,
+        trial_share: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["combination", b"combination", "model", b"model", "scale", b"scale", "trial_share", b"trial_share", "unit", b"unit", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Guide: _TypeAlias = Guide  # noqa: Y015
 
 @_typing.final
 class Tiles(_message.Message):
@@ -731,6 +815,7 @@ class Status(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
     MUTED_TRAINERS_FIELD_NUMBER: _builtins.int
+    HUMAN_WEIGHT_FIELD_NUMBER: _builtins.int
     algorithm: _builtins.str
     policy_version: _builtins.int
     segments_stored: _builtins.int
@@ -739,6 +824,8 @@ class Status(_message.Message):
     up_to_date: _builtins.bool
     """The policy reflects the whole log, and an estimate that saw every press."""
     paused: _builtins.bool
+    human_weight: _builtins.float
+    """That of the newest policy's guide, if it has one."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Activity]:
         """Of the segments that the learner has read, muted trainers' included."""
@@ -761,12 +848,15 @@ class Status(_message.Message):
         scores: _abc.Iterable[Global___Score] | None = ...,
         paused: _builtins.bool = ...,
         muted_trainers: _abc.Iterable[_builtins.str] | None = ...,
+        human_weight: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_human_weight", b"_human_weight", "human_weight", b"human_weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["algorithm", b"algorithm", "muted_trainers", b"muted_trainers", "paused", b"paused", "policy_version", b"policy_version", "scores", b"scores", "segments_read", b"segments_read", "segments_stored", b"segments_stored", "sources", b"sources", "up_to_date", b"up_to_date"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_human_weight", b"_human_weight", "algorithm", b"algorithm", "human_weight", b"human_weight", "muted_trainers", b"muted_trainers", "paused", b"paused", "policy_version", b"policy_version", "scores", b"scores", "segments_read", b"segments_read", "segments_stored", b"segments_stored", "sources", b"sources", "up_to_date", b"up_to_date"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__human_weight: _TypeAlias = _typing.Literal["human_weight"]  # noqa: Y015
+    _WhichOneofArgType__human_weight: _TypeAlias = _typing.Literal["_human_weight", b"_human_weight"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__human_weight) -> _WhichOneofReturnType__human_weight | None: ...
 
 Global___Status: _TypeAlias = Status  # noqa: Y015
 
@@ -820,12 +910,15 @@ class Score(_message.Message):
     PRESSES_FIELD_NUMBER: _builtins.int
     GAMES_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
+    HUMAN_WEIGHT_FIELD_NUMBER: _builtins.int
     at: _builtins.float
     """Unix seconds."""
     policy_version: _builtins.int
     presses: _builtins.int
     games: _builtins.int
     score: _builtins.float
+    human_weight: _builtins.float
+    """That of the policy's guide, if it has one."""
     def __init__(
         self,
         *,
@@ -834,11 +927,14 @@ class Score(_message.Message):
         presses: _builtins.int = ...,
         games: _builtins.int = ...,
         score: _builtins.float = ...,
+        human_weight: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_human_weight", b"_human_weight", "human_weight", b"human_weight"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "games", b"games", "policy_version", b"policy_version", "presses", b"presses", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_human_weight", b"_human_weight", "at", b"at", "games", b"games", "human_weight", b"human_weight", "policy_version", b"policy_version", "presses", b"presses", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__human_weight: _TypeAlias = _typing.Literal["human_weight"]  # noqa: Y015
+    _WhichOneofArgType__human_weight: _TypeAlias = _typing.Literal["_human_weight", b"_human_weight"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__human_weight) -> _WhichOneofReturnType__human_weight | None: ...
 
 Global___Score: _TypeAlias = Score  # noqa: Y015

@@ -11,7 +11,7 @@ from basiltamer.learning.feedback import Source
 from basiltamer.learning.replay import LessonInfo
 from basiltamer_client.oracles.habits import Group
 from basiltamer_client.oracles.oracle import make_crowd
-from basiltamer_client.sdk.lesson import Lesson
+from basiltamer_client.oracles.quick import QuickLesson
 from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.tasks.core import Task
 
@@ -36,6 +36,7 @@ class Classroom(Pupil):
 
     Attributes:
         recording: where a list is put here, all that is taught is added to it.
+        episodes: how many each trainer has taught by `teach_episode`.
     """
 
     def __init__(
@@ -50,13 +51,13 @@ class Classroom(Pupil):
         patience: float = 0.0,
     ) -> None:
         rng = np.random.default_rng([seed, alone or 0, 1])
-        super().__init__(task, algorithm, rng)
+        super().__init__(task.shape, algorithm.for_task(task.deep), rng)
         self.oracles = make_crowd(crowd, task_name, task, seed, only=alone)
         self.recording: list[Delivery] | None = None
         self._lessons = [
             (
                 LessonInfo(o.name, Source(o.name, o.group.circumstance), o.turn_based),
-                Lesson(task.shape, self, o.clock, child),
+                QuickLesson(task.shape, self, o.clock, child),
             )
             for o, child in zip(self.oracles, rng.spawn(len(self.oracles)), strict=True)
         ]
@@ -65,7 +66,7 @@ class Classroom(Pupil):
         self._patience = patience * (
             (self.algorithm.bias, self.algorithm.model) == ("crowd", "linear")
         )
-        self._ticks = self._learned_at = 0
+        self.episodes = self._ticks = self._learned_at = 0
 
     @property
     def seconds(self) -> float:
@@ -78,12 +79,19 @@ class Classroom(Pupil):
         if self._patience:
             self._learn()
 
-    def teach_episode(self) -> None:
-        """Every trainer who has joined teaches one game, side by side."""
+    def teach_episode(self, meanwhile: bool = True) -> None:
+        """Every trainer who has joined teaches one game, side by side.
+
+        Args:
+            meanwhile: whether the agent learns during the games, or only after them.
+        """
         while not (playing := self._present()):
             self._ticks += 1
-        while playing:
+        if not meanwhile:
+            self._ticks += max(map(self._watch_episode, playing))
+        while playing and meanwhile:
             playing = self._tick(playing)
+        self.episodes += 1
         self._learn()
 
     def notify(self, urgent: bool) -> None:
@@ -100,6 +108,13 @@ class Classroom(Pupil):
 
     def _present(self) -> list[int]:
         return [n for n, oracle in enumerate(self.oracles) if oracle.group.joins <= self.seconds]
+
+    def _watch_episode(self, trainer: int) -> int:
+        """Returns its length."""
+        lesson = self._lessons[trainer][1]
+        before = lesson.steps
+        self.oracles[trainer].watch_episode(lesson)
+        return lesson.steps - before
 
     def _tick(self, watching: list[int]) -> list[int]:
         """Shows these trainers a step each, and returns those whose game goes on."""

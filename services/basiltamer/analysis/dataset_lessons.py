@@ -151,9 +151,8 @@ def retell(
     def piece(part: int, lesson: int) -> tuple[LessonInfo, Segment]:
         row = about[lesson]
         frames = (of.get((part, lesson), empty) for of, empty in zip(pieces, empties, strict=True))
-        info = LessonInfo(
-            str(lesson), Source(row["trainer"], row["circumstance"]), row["turn_based"]
-        )
+        source = Source(row["trainer"], row["circumstance"])
+        info = LessonInfo(str(lesson), source, row["turn_based"], str(row["run"] or ""))
         return info, _segment(names, row["settled_time"], *frames)
 
     for part, cut in enumerate(cuts.tolist()):

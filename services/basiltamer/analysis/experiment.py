@@ -37,6 +37,7 @@ class _Schedule(NamedTuple):
     marks: Floats
     first_counted: int
     timed: bool
+    between_episodes: bool
     games: int
     recorded_by: Algorithm | None
 
@@ -69,6 +70,7 @@ def run_experiment(
         experiment.marks,
         experiment.first_counted,
         bool(experiment.seconds),
+        experiment.between_episodes,
         experiment.games or (5 if experiment.seconds else 1),
         experiment.recorded_by,
     )
@@ -80,10 +82,10 @@ def run_experiment(
         finished[n] = outcome
         progress(len(finished), len(trials))
 
-    def measured(lineup: int, member: int) -> tuple[Floats, Floats, Floats]:
+    def measured(lineup: int, member: int) -> tuple[Floats, Floats, Floats, Floats]:
         outcomes = [finished[lineup * len(seeds) + n][member] for n in range(len(seeds))]
-        curves, presses = np.stack(outcomes, 1)
-        return curves[:, schedule.first_counted :].mean(1), curves, presses
+        curves, presses, weights = np.stack(outcomes, 1)
+        return curves[:, schedule.first_counted :].mean(1), curves, presses, weights
 
     return Results(
         [
@@ -143,7 +145,7 @@ def _as_heard_by(algorithm: Algorithm, crowd: list[Group]) -> list[Group]:
     """To an algorithm that ignores presses, all conditions with as many games are the same."""
     if algorithm.presses != "ignored":
         return crowd
-    return [Group(trainers=group.trainers, joins=group.joins, silence=1.0) for group in crowd]
+    return [Group(joins=g.joins, presses_per_episode=0) for g in crowd for _ in range(g.trainers)]
 
 
 def _run_all(
@@ -169,10 +171,10 @@ def _prepare_worker() -> None:
 
 
 def _trial(schedule: _Schedule, lineup: _Lineup, seed: int) -> Floats:
-    """(algorithms, 2, marks) scores and presses."""
+    """(algorithms, 3, marks) scores, presses and weights on human feedback."""
     name, (task, algorithms, crowd) = schedule.task_name, lineup
     if not algorithms:
-        outcome = np.zeros((1, 2, len(schedule.marks)))
+        outcome = np.zeros((1, 3, len(schedule.marks)))
         for n in range(schedule.first_counted, len(schedule.marks)):
             games = schedule.games, schedule.game_seed(seed, n)
             outcome[0, 0, n] = np.mean(oracle_scores(name, task, crowd[0].goal, *games))
@@ -187,12 +189,14 @@ def _trial(schedule: _Schedule, lineup: _Lineup, seed: int) -> Floats:
 
 
 def _curve(schedule: _Schedule, task: Task, pupil: Classroom | Playback, seed: int) -> Floats:
-    outcome = np.zeros((2, len(schedule.marks)))
+    outcome = np.zeros((3, len(schedule.marks)))
     for n, mark in enumerate(schedule.marks):
         if isinstance(pupil, Classroom) and not schedule.timed:
-            pupil.teach_episode()
+            while pupil.episodes < mark:
+                pupil.teach_episode(meanwhile=not schedule.between_episodes)
         else:
             pupil.teach_until(mark)
         scores = greedy_scores(task, pupil.policy, schedule.games, schedule.game_seed(seed, n))
-        outcome[:, n] = np.mean(scores), pupil.replay.presses
+        weight = pupil.policy.guide.weight if pupil.policy.guide else np.nan
+        outcome[:, n] = np.mean(scores), pupil.replay.presses, weight
     return outcome

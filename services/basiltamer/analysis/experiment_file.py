@@ -84,12 +84,16 @@ class Experiment(BaseModel):
     episodes: int | None = Field(None, ge=1, le=100_000)
     """Games that each trainer teaches. The task's default where `seconds` is not given either."""
     seconds: float | None = Field(None, gt=0, le=1e7)
-    points: int = Field(10, ge=1, le=1000)
-    """With `seconds`, how often the agent is scored."""
+    points: int | None = Field(None, ge=1, le=1000)
+    """How often the agent is scored: by default after each episode, or 10 times with `seconds`."""
+    between_episodes: bool = False
+    """The agent learns only once all trainers' games have ended, which is much quicker to run."""
     games: int | None = Field(None, ge=1, le=1000)
     """Greedy games per scoring: by default 1 after each episode, or 5 at each point."""
     target: float | None = Field(None, allow_inf_nan=False)
     """A score. The results also say when each agent first reached it."""
+    baseline: str | None = None
+    """An algorithm's label. The results also compare each final score and pace with its own."""
 
     @model_validator(mode="before")
     @classmethod
@@ -113,6 +117,8 @@ class Experiment(BaseModel):
             raise ValueError("give episodes or seconds, not both")
         if self.recorded_by and not self.seconds:
             raise ValueError("recorded_by needs seconds")
+        if self.between_episodes and self.seconds:
+            raise ValueError("between_episodes needs episodes, not seconds")
         count = max(len(self.conditions), 1) * math.prod(map(len, self.grid.values()))
         if count > _MOST_CONDITIONS:
             raise ValueError(f"an experiment may have {_MOST_CONDITIONS:,} conditions at most")
@@ -123,6 +129,9 @@ class Experiment(BaseModel):
         names = [condition.name for condition in conditions]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two conditions have the name {twice[0]!r}")
+        for condition in conditions if self.baseline is not None else []:
+            if self.baseline not in (labels := [one.label for one in condition.algorithms]):
+                raise ValueError(f"the baseline must be one of {', '.join(labels):.500}")
         entries = sum(len(condition.algorithms) for condition in conditions)
         if entries * self.seeds * len(self.marks) > _MOST_SCORINGS:
             raise ValueError(f"an experiment may score its agents {_MOST_SCORINGS:,} times at most")
@@ -132,8 +141,9 @@ class Experiment(BaseModel):
     def marks(self) -> Floats:
         """The episodes, or the seconds, after which the agent is scored."""
         if self.seconds:
-            return np.linspace(0, self.seconds, self.points + 1)[1:]
-        return np.arange(1.0, (self.episodes or _EPISODES.get(self.task, 20)) + 1)
+            return np.linspace(0, self.seconds, (self.points or 10) + 1)[1:]
+        episodes = self.episodes or _EPISODES.get(self.task, 20)
+        return np.linspace(0, episodes, min(self.points or episodes, episodes) + 1)[1:].round()
 
     @property
     def first_counted(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from basiltamer.analysis.experiment_baseline import compare
 from basiltamer.analysis.experiment_file import Experiment
 from basiltamer.learning.feedback import Floats
 
@@ -33,6 +34,7 @@ class Result:
     Attributes:
         scores: (seeds,).
         curves, presses: (seeds, marks).
+        human_weights: (seeds, marks) NaN unless the algorithm combines feedback with reward.
         oracle_scores: (seeds,) what the first group's judge scores by itself, on the same games.
     """
 
@@ -41,6 +43,7 @@ class Result:
     scores: Floats
     curves: Floats
     presses: Floats
+    human_weights: Floats
     oracle_scores: Floats
 
 
@@ -58,6 +61,7 @@ class Results:
 def summarise(experiment: Experiment, results: Results) -> dict[str, Any]:
     """The results as plain numbers, with the settings that gave them."""
     unit, rows = "seconds" if experiment.seconds else "episodes", []
+    baselines = {r.condition: r for r in results.algorithms if r.label == experiment.baseline}
     for result in results.algorithms:
         curve = {unit: experiment.marks.tolist(), "presses": result.presses.mean(0).tolist()}
         row = {
@@ -65,10 +69,15 @@ def summarise(experiment: Experiment, results: Results) -> dict[str, Any]:
             "algorithm": result.label,
             **_plain(result.scores),
             "scores": result.scores.tolist(),
+            "final": _plain(result.curves[:, -1]),
             "presses": result.presses[:, -1].mean(),
             "oracle": _plain(result.oracle_scores),
             "curve": curve | _plain(result.curves),
         }
+        if not np.isnan(result.human_weights).any():
+            row["human_weight"] = _plain(result.human_weights, "mean")
+        if baseline := baselines.get(result.condition):
+            row["against_baseline"] = compare(experiment.marks, result.curves, baseline.curves)
         if experiment.target is not None:
             there = result.curves >= experiment.target - 1e-9
             marks = experiment.marks[there.argmax(1)]
@@ -94,6 +103,6 @@ def by_condition(summary: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
     return {name: list(rows) for name, rows in groups}
 
 
-def _plain(samples: Floats) -> dict[str, Any]:
+def _plain(samples: Floats, name: str = "score") -> dict[str, Any]:
     means = (mean.tolist() for mean in Mean.of(samples))
-    return dict(zip(("score", "low", "high"), means, strict=True))
+    return dict(zip((name, "low", "high"), means, strict=True))

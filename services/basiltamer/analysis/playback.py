@@ -30,7 +30,9 @@ class Playback(Pupil):
     def __init__(
         self, task: Task, algorithm: Algorithm, recording: Sequence[Delivery], seed: int
     ) -> None:
-        super().__init__(task, algorithm, np.random.default_rng([seed, 0, 2]))
+        super().__init__(
+            task.shape, algorithm.for_task(task.deep), np.random.default_rng([seed, 0, 2])
+        )
         self._coming = deque(recording)
 
     def teach_until(self, seconds: float) -> None:

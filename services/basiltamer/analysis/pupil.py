@@ -5,24 +5,25 @@ import numpy as np
 from basiltamer.learning.agent import estimate_sources, make_learner, make_replay
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.estimate import Estimate
-from basiltamer_client.tasks.core import Task
+from basiltamer_client.sdk.shape import Shape
 
 _GROWTH_BETWEEN_ESTIMATES = 0.1
 """Estimates that cost as much as the whole replay wait until it has grown by this share."""
 
 
 class Pupil:
-    def __init__(self, task: Task, algorithm: Algorithm, rng: np.random.Generator) -> None:
-        self.algorithm = algorithm.for_task(task.deep)
-        self.replay = make_replay(self.algorithm, task.shape)
+    def __init__(self, shape: Shape, algorithm: Algorithm, rng: np.random.Generator) -> None:
+        """The algorithm is one `for_task`."""
+        self.algorithm = algorithm
+        self.replay = make_replay(self.algorithm, shape)
         self.estimate: Estimate | None = None
         self.learner = make_learner(self.algorithm, self.replay, rng)
         self.policy = self.learner.policy()
         self._estimated_presses = self._estimated_steps = 0
 
-    def catch_up(self) -> None:
-        """Learns all that the replay has gained."""
-        if self._estimate_is_due():
+    def catch_up(self, estimate: bool = False) -> None:
+        """Learns all that the replay has gained; with `estimate`, whether or not one is due."""
+        if estimate or self._estimate_is_due():
             self.estimate = estimate_sources(
                 self.algorithm, self.replay, self.policy, self.estimate
             )

@@ -1,8 +1,7 @@
 """Teaches an agent again from a dataset, in the order in which its lessons arrived."""
 
 from collections.abc import Iterator
-from types import SimpleNamespace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from basiltamer.learning.agent import estimate_sources, make_replay
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.estimate import Estimate
 from basiltamer_client.sdk.policy import Policy
-from basiltamer_client.tasks.core import Task
 
 _PARTS = 20
 
@@ -29,8 +27,8 @@ def relearn(
     data: Dataset, agent: str, algorithm: Algorithm, seed: int = 0, snapshots: int = 1
 ) -> Iterator[Snapshot]:
     """Up to so many, evenly spread. The last has learned everything."""
-    outline = SimpleNamespace(shape=data.study.shape, deep=data.study.description.deep)
-    pupil = Pupil(cast(Task, outline), algorithm, np.random.default_rng(seed))
+    algorithm = algorithm.for_task(data.study.description.deep)
+    pupil = Pupil(data.study.shape, algorithm, np.random.default_rng(seed))
     stride, received = -(-_PARTS // snapshots), 0.0
     for done, (until, segments) in enumerate(retell(data, agent, stride * snapshots)):
         if done and done % stride == 0:
@@ -39,14 +37,8 @@ def relearn(
             pupil.replay.add(lesson, segment)
         pupil.catch_up()
         received = until
-    if pupil.replay.presses:
-        pupil.estimate = estimate_sources(
-            pupil.algorithm, pupil.replay, pupil.policy, pupil.estimate
-        )
-        pupil.learner.adopt(pupil.estimate)
-        while pupil.learner.step():
-            pass
-    yield Snapshot(received, pupil.replay.presses, pupil.learner.policy(), pupil.estimate)
+    pupil.catch_up(estimate=pupil.replay.presses > 0)
+    yield Snapshot(received, pupil.replay.presses, pupil.policy, pupil.estimate)
 
 
 def estimate_again(data: Dataset, agent: str, algorithm: Algorithm, policy: Policy) -> Estimate:

@@ -9,9 +9,9 @@ from basiltamer.api.gate import Gate, endpoint, read_opening
 from basiltamer.api.teaching import Teaching, admit
 from basiltamer.learning.estimate import circumstance_rows, source_rows
 from basiltamer.store.estimates import read_estimate
-from basiltamer_client.sdk.explorer import Explorer
+from basiltamer_client.sdk.chooser import Chooser
 from basiltamer_client.sdk.policy import check_mask
-from basiltamer_client.sdk.policy_wire import read_policy
+from basiltamer_client.sdk.policy_wire import human_weight, read_policy
 from basiltamer_client.sdk.wire import read_rows
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Progress, Scores, StoredEstimate
@@ -47,7 +47,7 @@ class LearnerService(Gate):
         shape, policy = hosted.study.shape, read_policy(agent.policy)
         rows = read_rows(request.features, shape)
         mask = check_mask(list(request.mask) or None, shape.actions or len(rows))
-        explorer = Explorer(np.random.default_rng())
+        explorer = Chooser(np.random.default_rng())
         action, origin = explorer.choose(policy, rows, mask, explore=not request.greedy)
         return pb.ActResponse(
             action=action, policy_version=policy.version, origin=pb.Origin.ValueType(origin)
@@ -78,6 +78,7 @@ class LearnerService(Gate):
             scores=(await hosted.record(agent, Scores)).scores,
             paused=hosted.control.paused,
             muted_trainers=sorted(hosted.control.muted()),
+            human_weight=human_weight(agent.policy),
         )
 
 

@@ -62,6 +62,10 @@ def experiment(
         if name:
             console.print("\n" + output.printable(name), style="bold")
         console.print(output.table(headers, _lines(rows)))
+        if settings.baseline:
+            further = ["final score", "ratio", f"{summary['unit']} to reach it", "human weight"]
+            console.print(f"At the end, and against {output.printable(settings.baseline)}'s score:")
+            console.print(output.table(["algorithm", *further], map(_comparison, rows)))
     console.print(f"Simulated trainers; means over {settings.seeds} seeds.")
     if as_json:
         output.emit_json(summary)
@@ -79,6 +83,21 @@ def _lines(rows: list[dict[str, Any]]) -> list[list[str]]:
 
     lines = [[r["algorithm"], *score(r), f"{r['presses']:,.0f}", *_reached(r)] for r in rows]
     return [*lines, ["(the oracle itself)", *score(oracle)]]
+
+
+def _comparison(row: dict[str, Any]) -> list[str]:
+    def figure(numbers: dict[str, float | None], digits: int, missing: str = "") -> str:
+        mean, low, high = (missing if n is None else f"{n:.{digits}f}" for n in numbers.values())
+        return mean if low == high == mean else f"{mean} ({low} to {high})"
+
+    against, final = row["against_baseline"], row["final"]
+    return [
+        row["algorithm"],
+        figure(final, 0 if abs(final["score"]) >= 100 else 1 if abs(final["score"]) >= 1 else 3),
+        figure(against["ratio"], 2),
+        figure(against["reached"], 0, "never"),
+        f"{row['human_weight']['mean'][-1]:.2f}" if "human_weight" in row else "",
+    ]
 
 
 def _reached(row: dict[str, Any]) -> list[str]:

@@ -5,6 +5,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from basiltamer.learning.deep_parts import PUBLISHED_NETWORK, DeepParts
+from basiltamer.learning.reward_parts import REWARD_LEARNERS, RewardParts
+from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.sdk.shape import Shape
 
 _TAMER = {
     "model": "linear",
@@ -34,6 +37,16 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
     "deep-basiltamer": _DEEP_TAMER | {"bias": "global", "epsilon": 0.2},
     "multi-circumstance": _DEEP_TAMER | {"bias": "circumstance", "epsilon": 0.2},
 }
+_WITH_PEOPLE = {
+    "": _TAMER | {"presses": "ignored"},
+    "arl-": {},
+    "annealed-": {"weighting": "annealed"},
+}
+ALGORITHMS |= {
+    prefix + name: people | {"reward": name} | settings
+    for name, settings in REWARD_LEARNERS.items()
+    for prefix, people in _WITH_PEOPLE.items()
+}
 
 _EIGHT_FEATURES = _SHELL | {"rate": 0.1, "task_options": {"features": "changes"}}
 _AS_PUBLISHED_ON: dict[str, dict[str, dict[str, Any]]] = {
@@ -52,7 +65,7 @@ _SILENCES = {
 """What each use of presses can make of silence, outside the source model."""
 
 
-class Algorithm(DeepParts):
+class Algorithm(DeepParts, RewardParts):
     """Written as a name, or as a table of `name` and the parts to override.
 
     The defaults are those of `crowd-basil`. The other rows follow Knox and Stone (2008), Warnell
@@ -66,11 +79,9 @@ class Algorithm(DeepParts):
     """By default, what the task needs."""
     presses: Literal["regression", "average", "strategy", "ignored"] = "regression"
     """What learns from presses: the model, BASIL's table of averages, or SABL's of log odds."""
-    reward: Literal["ignored", "q-learning"] = "ignored"
-    """What learns from the environment's reward."""
     bias: Literal["none", "global", "circumstance", "source", "crowd"] = "crowd"
     """One mean offset per what, or `crowd` for the whole source model."""
-    credit: Literal["instant", "uniform", "learned"] = "learned"
+    credit: Literal["instant", "uniform", "gamma", "learned"] = "learned"
     loss: Literal["sum", "per-step"] | None = None
     """A press against the credited sum of its steps, or each step against the whole press. By
     default the sum for a linear model and per step for a deep one."""
@@ -87,8 +98,6 @@ class Algorithm(DeepParts):
     withheld_negative: float = Field(0.0, ge=0, le=1)
     error_rate: float = Field(0.2, gt=0, lt=0.5)
     """SABL's chance that a trainer takes a right action for wrong, or a wrong one for right."""
-    discount: float = Field(0.1, ge=0, le=1)
-    """Of the next step's value, in learning from reward."""
     epsilon: float = Field(0.0, ge=0, le=1)
     """The share of steps that take a random action."""
     estimate_every: int = Field(20, ge=1)
@@ -111,13 +120,17 @@ class Algorithm(DeepParts):
     def _parts_fit(self) -> Self:
         if (self.bias == "crowd") != (self.credit == "learned"):
             raise ValueError('bias = "crowd" and credit = "learned" go together')
-        if (self.presses == "ignored") == (self.reward == "ignored"):
-            raise ValueError('exactly one of presses and reward must be "ignored"')
+        if self.presses == self.reward == "ignored":
+            raise ValueError('presses and reward cannot both be "ignored"')
+        if self.reward == "q-learning" and self.presses != "ignored":
+            raise ValueError('reward = "q-learning" needs presses = "ignored"')
+        if self.searches and self.epsilon:
+            raise ValueError(f"{self.reward} explores in its own way, and takes no epsilon")
         if self.is_table and (self.model, self.credit) != ("linear", "instant"):
             raise ValueError('a table needs model = "linear" and credit = "instant"')
         if self.presses in ("strategy", "ignored") and self.bias != "none":
             raise ValueError(f'presses = "{self.presses}" needs bias = "none"')
-        by_sgd = self.model == "linear" and not self.is_table and self.bias != "crowd"
+        by_sgd = (self.model, self.presses) == ("linear", "regression") and self.bias != "crowd"
         if self.beta and not (by_sgd and self.bias != "none"):
             raise ValueError("beta needs a linear model with mean offsets, as in basiltamer")
         silences = _SILENCES[self.presses if by_sgd or self.is_table else "ignored"]
@@ -132,7 +145,19 @@ class Algorithm(DeepParts):
 
     @property
     def is_table(self) -> bool:
-        return self.presses != "regression"
+        return self.presses in ("average", "strategy") or self.reward == "q-learning"
+
+    @property
+    def searches(self) -> bool:
+        """Whether it learns from reward by searching a linear policy's weights."""
+        return self.reward in ("cross-entropy", "policy-gradient")
+
+    def check_search(self, shape: Shape) -> None:
+        if self.searches and shape.too_wide_to_be_linear:
+            raise InvalidInput(
+                f"{self.reward} cannot search the {shape.features * shape.outputs:,} weights that "
+                "this task needs: choose sarsa-lambda, or fewer features"
+            )
 
     def for_task(self, deep: bool) -> "Algorithm":
         """With the parts that were left to the task filled in."""

@@ -11,6 +11,7 @@ HORIZON_SECONDS = 4.0
 HORIZON_STEPS = 96
 """The most steps in a window, which bounds the cost of a press however fast a task runs."""
 _QUICKEST_REACTION = 0.2
+_GAMMA_SCALE = 0.28
 
 Distribution = Callable[[Floats], Floats]
 """The cumulative distribution of a reaction time: seconds to probabilities, elementwise."""
@@ -61,3 +62,9 @@ def instant(ages: Floats) -> Floats:
 def uniform(ages: Floats) -> Floats:
     """Deep TAMER's reaction time: uniform from 0.2 to 4 seconds."""
     return np.clip((ages - _QUICKEST_REACTION) / (HORIZON_SECONDS - _QUICKEST_REACTION), 0.0, 1.0)
+
+
+def gamma(ages: Floats) -> Floats:
+    """TAMER's reaction time: a gamma distribution of shape 2 and scale 0.28 seconds."""
+    scaled = np.minimum(ages / _GAMMA_SCALE, 100)
+    return np.asarray(1 - (1 + scaled) * np.exp(-scaled))

@@ -17,12 +17,12 @@ from basiltamer.learning.crowd.pooling import summing
 from basiltamer.learning.estimate import Estimate, Terms
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source
 
-REACTIONS = {"instant": credit.instant, "uniform": credit.uniform}
+REACTIONS = {"instant": credit.instant, "uniform": credit.uniform, "gamma": credit.gamma}
 TOLERANCE = 1e-6
 MOST_ITERATIONS = 3000
 _DIVERGED = 1000
 """A round of EM that moves the weights so many times further than the first did."""
-_MEAN_DELAYS = {"instant": 0.0, "uniform": 2.1}
+_MEAN_DELAYS = {"instant": 0.0, "uniform": 2.1, "gamma": 0.56}
 
 
 def fit_mean_offsets(feedback: Feedback, algorithm: Algorithm) -> Estimate:

@@ -36,6 +36,8 @@ class LessonInfo(NamedTuple):
     source: Source
     turn_based: bool
     """Every press is about the step on screen."""
+    run: str = ""
+    """Shared by lessons that watch one run."""
 
 
 class Column:

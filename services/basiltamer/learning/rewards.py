@@ -1,85 +1,176 @@
-"""Learning from the environment's reward: a replay that keeps it, and learners that read it."""
+"""A replay that also follows rewards, and hands each episode to a learner in stretches."""
 
+import hashlib
 from collections import defaultdict
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from basiltamer.learning.algorithms import Algorithm
+from basiltamer.learning.feedback import Floats, Ints
 from basiltamer.learning.replay import LessonInfo, Replay
-from basiltamer.learning.tables import TableLearner
-from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.segment import Segment
-from basiltamer_client.sdk.shape import Shape
+from basiltamer_client.sdk.shape import Features, Shape
+
+STRETCH_STEPS = 128
+_MOST_OPEN_BYTES = 256 * 2**20
+"""Of unfinished episodes. Past this, those that have waited longest are given up."""
+_REMEMBERED_STRETCHES = 4096
 
 
-class Transition(NamedTuple):
-    """What came of a step. Steps are rows of the replay.
+class Steps(NamedTuple):
+    """T steps of one lesson. `rejected` holds the rows of all their other candidates."""
+
+    features: Features
+    actions: Ints
+    rewards: Floats
+    rejected_counts: Ints
+    rejected: Features
+
+    @classmethod
+    def of(cls, segment: Segment, shape: Shape) -> "Steps":
+        count, rejected_counts = len(segment.step_times), segment.rejected_counts
+        return cls(
+            segment.features.reshape(count, shape.features),
+            segment.actions if shape.actions else np.zeros(count, np.uint32),
+            np.zeros(count),
+            rejected_counts if len(rejected_counts) else np.zeros(count, np.uint32),
+            segment.rejected_features.reshape(-1, shape.features),
+        )
+
+    @classmethod
+    def join(cls, parts: list["Steps"]) -> "Steps":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def length(self) -> int:
+        return len(self.actions)
+
+    @property
+    def nbytes(self) -> int:
+        return self.features.nbytes + self.rejected.nbytes
+
+    def split(self, at: int) -> tuple["Steps", "Steps"]:
+        rows = int(self.rejected_counts[:at].sum()) if len(self.rejected) else 0
+        return self._part(slice(at), slice(rows)), self._part(slice(at, None), slice(rows, None))
+
+    def _part(self, steps: slice, rows: slice) -> "Steps":
+        features, actions, rewards, counts, rejected = self
+        return Steps(features[steps], actions[steps], rewards[steps], counts[steps], rejected[rows])
+
+
+class Episode(NamedTuple):
+    score: float
+    opening: Steps
+    """Its first stretch, which shows how it was played."""
+
+
+class Stretch(NamedTuple):
+    """Steps of one episode.
 
     Attributes:
-        following: the next step of its episode, or None if the episode ended here.
+        following: the episode's next step, or None if it ended here.
         terminated: whether it ended by itself, and not at a limit.
+        episode: the episode, if it ended here and was not broken off.
     """
 
-    step: int
-    reward: float
-    following: int | None
+    steps: Steps
+    following: Steps | None
     terminated: bool
+    episode: Episode | None
+
+
+class Listener(Protocol):
+    stretch_steps: int
+
+    def learn(self, stretch: Stretch) -> None: ...
+
+
+@dataclass
+class _Open:
+    """An episode under way, with the steps that no stretch has taken yet."""
+
+    waiting: Steps
+    opening: Steps | None = None
+    score: float = 0.0
+    length: int = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.waiting.nbytes + (self.opening.nbytes if self.opening else 0)
 
 
 class Experience(Replay):
-    """Also lists a step's transition once its episode has ended or its next step has begun."""
+    """Keeps no finished stretch, so a listener must be there before the first segment.
+
+    How the segments were cut makes no difference. Where several lessons watch one run, a stretch
+    counts once.
+    """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
-        self.transitions: list[Transition] = []
+        self.listener: Listener | None = None
         self._lengths: defaultdict[LessonInfo, int] = defaultdict(int)
-        self._open: dict[LessonInfo, Transition] = {}
+        self._open: dict[LessonInfo, _Open] = {}
+        self._open_bytes = self._longest = 0
+        self._first_seen_by: dict[tuple[str, bytes], str] = {}
 
     def add(self, lesson: LessonInfo, segment: Segment) -> None:
-        known, first = self._lengths[lesson], self.steps
         super().add(lesson, segment)
-        self._lengths[lesson] += self.steps - first
-        rewards: defaultdict[int, float] = defaultdict(float)
-        for n, reward in zip(segment.reward_steps.tolist(), segment.rewards.tolist(), strict=True):
-            rewards[n] += reward
+        if not (listener := self.listener):
+            return
+        steps = Steps.of(segment, self.shape)
+        self._lengths[lesson] += steps.length
+        if under_way := self._open.pop(lesson, None):
+            self._open_bytes -= under_way.nbytes
+            under_way.waiting = Steps.join([under_way.waiting, steps])
+        under_way = under_way or _Open(steps)
+        first = self._lengths[lesson] - under_way.waiting.length
+        paid = segment.reward_steps.astype(np.int64) - first
+        np.add.at(under_way.waiting.rewards, paid[paid >= 0], segment.rewards[paid >= 0])
         ends = dict.fromkeys(segment.truncated_steps.tolist(), False)
         ends |= dict.fromkeys(segment.terminated_steps.tolist(), True)
-        last = self._open.pop(lesson, None)
-        for n in range(known - 1, self._lengths[lesson]):
-            if n >= known:
-                step = first + n - known
-                if last:
-                    self.transitions.append(last._replace(following=step))
-                last = Transition(step, 0.0, None, False)
-            if last:
-                last = last._replace(reward=last.reward + rewards[n])
-            if last and n in ends:
-                self.transitions.append(last._replace(terminated=ends[n]))
-                last = None
-        if last:
-            self._open[lesson] = last
+        for last, terminated in sorted(ends.items()):
+            if last >= first:
+                under_way.waiting, rest = under_way.waiting.split(last + 1 - first)
+                self._hand_over(listener, lesson, under_way, terminated)
+                under_way, first = _Open(rest), last + 1
+        self._hand_over(listener, lesson, under_way, None)
+        if under_way.waiting.length:
+            self._keep_open(lesson, under_way)
 
+    def _hand_over(
+        self, listener: Listener, lesson: LessonInfo, episode: _Open, terminated: bool | None
+    ) -> None:
+        """All stretches that are complete. `terminated` is None while the episode goes on."""
+        size = listener.stretch_steps
+        while episode.waiting.length > (size if terminated is None else 0):
+            steps, episode.waiting = episode.waiting.split(size)
+            episode.opening = episode.opening or Steps.join([steps])  # Lets go of the segment.
+            episode.score += float(steps.rewards.sum())
+            episode.length += steps.length
+            if episode.waiting.length:
+                stretch = Stretch(steps, episode.waiting.split(1)[0], False, None)
+            else:
+                # A task's own limit cuts at the greatest length; a trainer who leaves, sooner.
+                self._longest = max(self._longest, episode.length)
+                whole = terminated or episode.length == self._longest
+                scored = Episode(episode.score, episode.opening) if whole else None
+                stretch = Stretch(steps, None, bool(terminated), scored)
+            if not self._is_repeat(lesson, steps):
+                listener.learn(stretch)
 
-class QLearner(TableLearner):
-    """Q-learning (Watkins, 1989), deaf to presses: Q += rate * (r + discount * max Q' - Q).
+    def _is_repeat(self, lesson: LessonInfo, steps: Steps) -> bool:
+        if not lesson.run:
+            return False
+        digest = hashlib.blake2b(steps.features.tobytes() + steps.actions.tobytes()).digest()
+        first = self._first_seen_by.setdefault((lesson.run, digest), lesson.key)
+        if len(self._first_seen_by) > _REMEMBERED_STRETCHES:
+            del self._first_seen_by[next(iter(self._first_seen_by))]
+        return first != lesson.key
 
-    The log has no state after a limit has cut an episode short, so that step teaches nothing.
-    """
-
-    def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
-        super().__init__(algorithm, replay, rng)
-        if not isinstance(replay, Experience):
-            raise InvalidInput(f"{algorithm.name} needs a replay that keeps rewards")
-        self._transitions, self._known = replay.transitions, 0
-
-    def step(self) -> bool:
-        fresh, self._known = self._transitions[self._known :], len(self._transitions)
-        for step, target, following, terminated in fresh:
-            if following is not None:
-                target += self._algorithm.discount * self.values[self._cell(following)[0]].max()
-            elif not terminated:
-                continue
-            cell = self._cell(step)
-            self.values[cell] += self._algorithm.rate * (target - self.values[cell])
-        return bool(fresh)
+    def _keep_open(self, lesson: LessonInfo, episode: _Open) -> None:
+        self._open[lesson] = episode
+        self._open_bytes += episode.nbytes
+        while self._open_bytes > _MOST_OPEN_BYTES:
+            self._open_bytes -= self._open.pop(next(iter(self._open))).nbytes

@@ -11,32 +11,23 @@ from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Floats
 from basiltamer.learning.mean_offsets import MOST_ITERATIONS, TOLERANCE, group_of
 from basiltamer.learning.replay import Replay
+from basiltamer.learning.reward_learner import RewardLearner
+from basiltamer.learning.rewards import Stretch
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Layer, Policy
-from basiltamer_client.sdk.shape import Features
+from basiltamer_client.sdk.shape import Features, Shape
 
 _TIE_BREAK = 1e-12
 
 
-class TableLearner(abc.ABC):
-    """Follows from the replay alone, so it takes no estimate, and resumes by learning anew."""
-
-    def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
-        if not replay.shape.actions:
+class Table:
+    def __init__(self, algorithm: Algorithm, shape: Shape, rng: np.random.Generator) -> None:
+        if not shape.actions:
             raise InvalidInput(f"{algorithm.name} needs a task with a fixed set of actions")
-        self._algorithm, self._replay = algorithm, replay
-        self.values: Floats = np.zeros((replay.shape.features, replay.shape.actions))
+        self._algorithm = algorithm
+        self.values: Floats = np.zeros((shape.features, shape.actions))
         self._ties = _TIE_BREAK * rng.random(self.values.shape)
-        self._biases = np.zeros(replay.shape.actions, np.float32)
-
-    @abc.abstractmethod
-    def step(self) -> bool: ...
-
-    def adopt(self, estimate: Estimate) -> None:  # noqa: B027
-        pass
-
-    def resume(self, policy: Policy) -> None:
-        self.step()
+        self._biases = np.zeros(shape.actions, np.float32)
 
     def policy(self) -> Policy:
         """Each row less its greatest value, which keeps small differences in single precision."""
@@ -44,10 +35,53 @@ class TableLearner(abc.ABC):
         layer, algorithm = Layer(values.astype(np.float32), self._biases), self._algorithm
         return Policy([layer], (), algorithm.epsilon, 1, algorithm.record_candidates)
 
-    def _cell(self, step: int) -> tuple[int, int]:
-        features = self._replay.features[step]
+    def _state(self, features: Features) -> int:
         check_table(self._algorithm, features)
-        return int(features.nonzero()[0][0]), int(self._replay.actions[step])
+        return int(features.nonzero()[0][0])
+
+
+class TableLearner(Table, abc.ABC):
+    """Follows from the replay alone, so it takes no estimate, and resumes by learning anew."""
+
+    def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
+        super().__init__(algorithm, replay.shape, rng)
+        self._replay = replay
+
+    @abc.abstractmethod
+    def step(self) -> bool: ...
+
+    def adopt(self, estimate: Estimate) -> None:
+        pass
+
+    def resume(self, policy: Policy) -> None:
+        self.step()
+
+    def _cell(self, step: int) -> tuple[int, int]:
+        return self._state(self._replay.features[step]), int(self._replay.actions[step])
+
+
+class QLearner(Table, RewardLearner):
+    """Q-learning (Watkins, 1989), deaf to presses: Q += rate * (r + discount * max Q' - Q).
+
+    The log has no state after a limit has cut an episode short, so that step teaches nothing.
+    """
+
+    stretch_steps = 1
+
+    def __init__(self, algorithm: Algorithm, shape: Shape, rng: np.random.Generator) -> None:
+        Table.__init__(self, algorithm, shape, rng)
+        RewardLearner.__init__(self, algorithm, shape, rng)
+
+    def learn(self, stretch: Stretch) -> None:
+        step, following, terminated, _ = stretch
+        target, self._changed = step.rewards.item(), True
+        if following:
+            ahead = self.values[self._state(following.features[0])]
+            target += self._algorithm.discount * ahead.max()
+        elif not terminated:
+            return
+        cell = self._state(step.features[0]), step.actions.item()
+        self.values[cell] += self._algorithm.rate * (target - self.values[cell])
 
 
 def check_table(algorithm: Algorithm, features: Features) -> None:

@@ -13,9 +13,9 @@ from basiltamer.store.records import AgentRecord
 from basiltamer.store.snapshots import Snapshots
 from basiltamer.study import Study
 from basiltamer.workers.loop import run_jobs
-from basiltamer_client.sdk.policy_wire import read_policy
+from basiltamer_client.sdk.policy_wire import human_weight, read_policy
 from basiltamer_client.tasks.catalog import served_task
-from basiltamer_client.tasks.core import Run, play
+from basiltamer_client.tasks.core import Run, play_greedily
 from basiltamer_proto.v1.learner_pb2 import Score
 from basiltamer_proto.v1.stored_pb2 import Checkpoint, Scores, Snapshot
 
@@ -70,7 +70,7 @@ class EvaluatorJob:
     def _score(self, snapshot: Snapshot) -> Score:
         self._run = self._run or served_task(self._study.description).start(secrets.randbits(31))
         began, returns = time.process_time(), []
-        for total in play(self._run, read_policy(snapshot.policy).greedy):
+        for total in play_greedily(self._run, read_policy(snapshot.policy)):
             returns.append(total)
             if len(returns) == _MOST_GAMES or time.process_time() - began > _WORK_SECONDS:
                 break
@@ -81,6 +81,7 @@ class EvaluatorJob:
             presses=snapshot.presses,
             games=len(returns),
             score=statistics.fmean(returns),
+            human_weight=human_weight(snapshot.policy),
         )
 
 

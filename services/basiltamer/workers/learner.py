@@ -15,7 +15,7 @@ from basiltamer.store.snapshots import Snapshots
 from basiltamer.study import Study
 from basiltamer.workers.log import AgentLog
 from basiltamer.workers.loop import run_jobs
-from basiltamer_client.sdk.policy_wire import read_policy, write_policy
+from basiltamer_client.sdk.policy_wire import human_weight, read_policy, write_policy
 from basiltamer_proto.v1.stored_pb2 import Checkpoint, Progress, StoredEstimate
 
 _POLL_SECONDS = 0.02
@@ -62,7 +62,7 @@ class LearnerJob:
         if not self._log.read(until=checkpoint.cursors):
             self._learner.resume(read_policy(checkpoint.policy))
             self._resuming = False
-            metrics.POLICY_VERSION.labels(*self._labels).set(self._checkpoint.revision)
+            self._announce()
 
     def _adopt(self) -> None:
         """An estimate waits until we have read all that it saw, so that no press counts twice."""
@@ -97,7 +97,12 @@ class LearnerJob:
             self._checkpoint.message.policy.version = self._checkpoint.revision
             self._snapshots.offer(self._checkpoint.message)
         self._unpublished, self._published_at = False, time.monotonic()
+        self._announce()
+
+    def _announce(self) -> None:
         metrics.POLICY_VERSION.labels(*self._labels).set(self._checkpoint.revision)
+        if (weight := human_weight(self._checkpoint.message.policy)) is not None:
+            metrics.HUMAN_WEIGHT.labels(*self._labels).set(weight)
 
     def _report(self, busy: bool) -> None:
         log, last = self._log, self._progress.message

@@ -62,7 +62,9 @@ class AgentLog:
         lesson, segment = logged.lesson, read_segment(logged.segment)
         source = Source(lesson.trainer, lesson.circumstance)
         if source.trainer not in self._muted:
-            self.replay.add(LessonInfo(lesson.lesson, source, lesson.turn_based), segment)
+            self.replay.add(
+                LessonInfo(lesson.lesson, source, lesson.turn_based, lesson.run), segment
+            )
         if source not in self.activity:
             self.activity[source] = Activity(**source._asdict())
         activity, self.received_at = self.activity[source], logged.received_at
