@@ -65,7 +65,8 @@ class RedisServer:
                 tls-replication yes, tls-cluster yes, requirepass {password},
                 masterauth {password}"""
         self.url = "{}://{}{}{}".format(*self.url_parts)
-        Path(folder).mkdir(exist_ok=True)
+        self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
         self.command = ["redis-server", "--bind", "127.0.0.1", "--dir", str(folder), "--save", ""]
         self.command += [
             word for one in listening.split(",") for word in f"--{one.strip()}".split()
@@ -168,3 +169,8 @@ class Served:
         with urllib.request.urlopen(self.ready["metrics"][role]) as reply:
             families = text_string_to_metric_families(reply.read().decode())
         return [sample for family in families for sample in family.samples]
+
+    def metric(self, role, name, **labels):
+        """The sum of its samples with these labels."""
+        named = (one for one in self.metrics(role) if one.name == name)
+        return sum(one.value for one in named if labels.items() <= one.labels.items())

@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+import time
 
 import redis
 from redis.crc import key_slot
@@ -85,6 +86,17 @@ class Sentinels(_Group):
         port = self.sentinels[0].ask("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "basil")[1]
         return next(one for one in self.servers if one.port == int(port))
 
+    def hand_over(self, study):
+        """A failover on request, during which the old primary stays up."""
+
+        def begin():
+            with contextlib.suppress(redis.ResponseError):  # No replica is ready yet.
+                return self.sentinels[0].ask("SENTINEL", "FAILOVER", "basil")
+
+        before = self.primary_of(study)
+        eventually(begin)
+        eventually(lambda: before in self.replicas_of(self.primary_of(study)), 90)
+
     def _build(self):
         primary = self._start()
         for _ in range(2):
@@ -126,6 +138,21 @@ class Cluster(_Group):
         spans = asked.ask("CLUSTER", "SLOTS")
         [port] = [s[2][1] for s in spans if s[0] <= key_slot(study.encode()) <= s[1]]
         return next(one for one in self.servers if one.port == port)
+
+    def hand_over(self, study):
+        """Reshards its slot, a key at a time."""
+        source, slot = self.primary_of(study), key_slot(study.encode())
+        primaries = [one for one, role in self.roles() if role[0] == "master"]
+        target = next(one for one in primaries if one is not source)
+        target_id = target.ask("CLUSTER", "MYID")
+        target.ask("CLUSTER", "SETSLOT", slot, "IMPORTING", source.ask("CLUSTER", "MYID"))
+        source.ask("CLUSTER", "SETSLOT", slot, "MIGRATING", target_id)
+        while keys := source.ask("CLUSTER", "GETKEYSINSLOT", slot, 1):
+            source.ask("MIGRATE", "127.0.0.1", target.port, keys[0], 0, 30_000)
+            time.sleep(0.1)
+        for one in target, source:
+            one.ask("CLUSTER", "SETSLOT", slot, "NODE", target_id)
+        eventually(lambda: self.primary_of(study) is target)
 
     def _build(self):
         buses = free_ports("127.0.0.1", 3 + sum(self._replicas))

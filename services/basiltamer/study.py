@@ -87,7 +87,8 @@ def register(store: Store, file: StudyFile) -> Study:
     while True:
         record = store.get(file.name, _RECORD)
         stored = pb.Study.FromString(record.value if record else b"")
-        taught, settings = _taught(store, stored), store.get(file.name, _SETTINGS)
+        taught = _taught(store, stored) if record else []
+        settings = store.get(file.name, _SETTINGS)
         description = _describe(file, stored, bool(taught))
         if taught and (change := _misfit(stored, description, taught) or _redesign(settings, file)):
             raise InvalidInput(

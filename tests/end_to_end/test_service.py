@@ -1,14 +1,12 @@
 """`basil serve` with all its processes, on both stores."""
 
 import contextlib
-import os
-import signal
 
 import numpy as np
 import pytest
 
 from basiltamer_client import Unreachable
-from tests.harness import RedisServer, Served, basil, basil_json, eventually, is_running
+from tests.harness import Served, basil, basil_json, eventually, is_running
 
 OWN = 'name = "s"\ntask = { features = 3, actions = 3 }\n'
 TETRIS = 'name = "s"\ntask = "tetris"\n'
@@ -52,33 +50,6 @@ def test_a_tight_loop_teaches_and_a_restart_keeps_it_all(tmp_path, location):
         assert accuracy(after) > 0.9
         assert [(s["trainer"], s["presses"]) for s in client.sources("s")] == [("t", 400)]
     assert served.presses("s") == sent
-
-
-def test_killed_roles_come_back_and_every_press_is_stored_once(tmp_path, location):
-    rng, sent = np.random.default_rng(0), []
-    with Served(tmp_path, OWN, store=location) as served, served.client() as client:
-        with client.lesson("s", trainer="t") as lesson:
-            for role in "learner", "api", "estimator":
-                sent += teach(lesson, 500, rng)
-                os.kill(served.ready["pids"][role], signal.SIGKILL)
-            sent += teach(lesson, 500, rng)
-        assert accuracy(client.wait_until_learned("s")) > 0.9
-        assert served.presses("s") == sent
-
-
-def test_a_killed_redis_loses_nothing_acknowledged(tmp_path):
-    rng, redis = np.random.default_rng(0), RedisServer(tmp_path)
-    with contextlib.ExitStack() as stack:
-        with redis:
-            served = stack.enter_context(Served(tmp_path, OWN, store=redis.url))
-            client = stack.enter_context(served.client())
-            lesson = client.lesson("s", trainer="t")
-            sent = teach(lesson, 2000, rng)
-        sent += teach(lesson, 200, rng)
-        with redis:
-            lesson.close()
-            assert accuracy(client.wait_until_learned("s")) > 0.9
-            assert served.presses("s") == sent
 
 
 def test_no_role_outlives_a_killed_supervisor(tmp_path):

@@ -1,18 +1,20 @@
-"""A bad network between a browser and the web role: a TCP relay on loopback."""
+"""A bad network between a client and its servers: a TCP relay on loopback."""
 
 import contextlib
+import itertools
 import socket
 import threading
 from urllib.parse import urlsplit
 
 
 class Wire:
-    """Clear `up` or `down` to hold that direction's bytes back."""
+    """Clear `up` or `down` to hold that direction's bytes back. Several servers take turns."""
 
-    def __init__(self, url):
-        self._target = urlsplit(url).port
+    def __init__(self, url, *others):
+        ports = [urlsplit(one).port for one in (url, *others)]
+        self._targets = itertools.cycle(ports)
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self.url = url.replace(f":{self._target}/", f":{self._listener.getsockname()[1]}/")
+        self.url = url.replace(f":{ports[0]}", f":{self._listener.getsockname()[1]}", 1)
         self.up, self.down = threading.Event(), threading.Event()
         self._sockets = []
         self.mend()
@@ -36,7 +38,13 @@ class Wire:
         with contextlib.suppress(OSError):
             while True:
                 near, _ = self._listener.accept()
-                far = socket.create_connection(("127.0.0.1", self._target))
+                try:
+                    far = socket.create_connection(("127.0.0.1", next(self._targets)))
+                except ConnectionError:
+                    near.close()
+                    continue
+                for one in near, far:
+                    one.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 self._sockets += [near, far]
                 for half in (near, far, self.up), (far, near, self.down):
                     threading.Thread(target=_carry, args=half, daemon=True).start()

@@ -116,6 +116,8 @@ class Server:
     def _reachable(self) -> Iterator[None]:
         try:
             yield
+        except redis.exceptions.AskError:
+            raise Unreachable(f"the study is moving from {self.name} to another primary") from None
         except redis.RedisError as error:
             reason = str(error).replace(self._password, "***") if self._password else str(error)
             kind = Stalled if isinstance(error, redis.TimeoutError) else Unreachable
