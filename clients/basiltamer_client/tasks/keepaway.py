@@ -8,8 +8,8 @@ from basiltamer_client.tasks.core import Outcome, Picture, Weights
 
 MOST_STEPS = 300
 _KINDS = (field.DISTANCES, field.ANGLES)
-_TYPICAL = np.repeat(np.float32([9.0, 30.0]), _KINDS)
-_UNITS = np.repeat(np.float32([6.0, 20.0]), _KINDS)
+_TYPICAL = np.repeat(np.array([9, 30], np.float32), _KINDS)
+_UNITS = np.repeat(np.array([6, 20], np.float32), _KINDS)
 """Half a unit is the usual width of a tile: 3 metres, or 10 degrees."""
 
 

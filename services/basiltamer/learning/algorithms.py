@@ -37,7 +37,7 @@ ALGORITHMS: dict[str, dict[str, Any]] = {
     "deep-basiltamer": _DEEP_TAMER | {"bias": "global", "epsilon": 0.2},
     "multi-circumstance": _DEEP_TAMER | {"bias": "circumstance", "epsilon": 0.2},
 }
-_WITH_PEOPLE = {
+_WITH_PEOPLE: dict[str, dict[str, Any]] = {
     "": _TAMER | {"presses": "ignored"},
     "arl-": {},
     "annealed-": {"weighting": "annealed"},

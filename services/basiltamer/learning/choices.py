@@ -4,6 +4,7 @@ The log does not hold the weights that played an episode, but its choices give t
 policy search follows from the log alone, whoever did the acting.
 """
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -73,7 +74,7 @@ class Choices:
     def breadth(self) -> float:
         """How far an option's row typically lies from the mean of its step's."""
         means = np.add.reduceat(self.rows, self.starts) / self.counts[:, None].astype(np.float32)
-        return rms(self.rows - means.repeat(self.counts, 0)) * self.rows.shape[1] ** 0.5
+        return rms(self.rows - means.repeat(self.counts, 0)) * math.sqrt(self.rows.shape[1])
 
     @cached_property
     def rows(self) -> Features:

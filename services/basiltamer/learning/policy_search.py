@@ -101,7 +101,7 @@ class PolicyGradient(RewardLearner):
     def __init__(self, algorithm: Algorithm, shape: Shape, rng: np.random.Generator) -> None:
         super().__init__(algorithm, shape, rng)
         self._weights: Floats = np.zeros(last_layer.width(shape.features, shape))
-        self._behaviour = self._weights
+        self._behaviour: Floats = self._weights
         self._batch: list[Stretch] = []
         self._episodes = self._steps = self._options = 0
 
