@@ -23,17 +23,17 @@ _MOST_CYCLES = 40
 DRAWS = 3
 """Uniform numbers that one action may use."""
 
-_KEEPER_SPEED, _TAKER_SPEED = 0.6, 0.7
+_KEEPER_SPEED, _TAKER_SPEED = 0.6, 0.45
 _REACH = 1.0
 _HOLD_CYCLES = 3
 _TACKLE_CHANCE = 0.4
 """In each cycle, for a taker within reach of a held ball."""
-_COVER = 0.2
+_COVER = 0.15
 """How far along the way of a pass the second taker stands."""
 _ARRIVAL_SPEED = 1.4
 _ROLL = 0.94
 """The share of its speed that the ball keeps from cycle to cycle."""
-_AIM_ERROR, _FORCE_ERROR = 0.2, 0.1
+_AIM_ERROR, _FORCE_ERROR = 0.3, 0.1
 _SPOTS = np.array([complex(x, y) for x in range(-7, 8, 2) for y in range(-7, 8, 2)])
 _CORNERS = np.array([-8 - 8j, 8 - 8j, 8 + 8j, -8 + 8j, -8 + 8j])
 
@@ -112,14 +112,14 @@ def _run(places: Places, player: int, goal: complex) -> None:
 
 
 @njit(cache=True)
-def _meeting(places: Places, player: int, velocity: complex) -> complex:
-    """The first point of the ball's way that a player can reach in time."""
+def _meeting(places: Places, player: int, velocity: complex, most: int) -> tuple[int, complex]:
+    """When and where a player can first reach the ball; failing that, where it is after `most`."""
     ball, speed = places[BALL], _KEEPER_SPEED if player < KEEPERS else _TAKER_SPEED
-    for cycle in range(1, _MOST_CYCLES):
+    for cycle in range(1, most + 1):
         ball, velocity = ball + velocity, velocity * _ROLL
         if abs(ball - places[player]) <= _REACH + cycle * speed:
             break
-    return complex(ball)
+    return cycle, complex(ball)
 
 
 @njit(cache=True)
@@ -152,9 +152,11 @@ def _pass(places: Places, mate: int, draws: NDArray[np.float64]) -> tuple[int, i
     for cycle in range(1, _MOST_CYCLES + 1):
         _run(places, 0, spots[0])
         _run(places, third, spots[1])
-        for player in (mate, 3, 4):
-            if player == mate or cycle > 1:  # Takers need a cycle to react.
-                _run(places, player, _meeting(places, player, velocity))
+        arrival = _MOST_CYCLES
+        for player in (mate, 3, 4):  # A taker who cannot get there first makes for the receiver.
+            cycles, point = _meeting(places, player, velocity, arrival)
+            arrival = cycles if player == mate else arrival
+            _run(places, player, point)
         places[BALL] += velocity
         velocity *= _ROLL
         if max(abs(places[BALL].real), abs(places[BALL].imag)) > SIDE / 2:
