@@ -8,12 +8,15 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 PRESSES = Counter("basil_presses", "Presses acknowledged", ["study", "circumstance"])
 STEPS = Counter("basil_steps", "Steps acknowledged", ["study", "circumstance"])
 REFUSALS = Counter("basil_refusals", "Calls that ended with an error", ["code"])
+SLOWED = Counter("basil_slowed_seconds", "Waits of trainers who passed their rate", ["study"])
 LESSONS = Gauge("basil_lessons", "Open lessons", _AGENT)
 ACKNOWLEDGEMENT = Histogram(
     "basil_acknowledgement_seconds", "From receipt until durable", ["study"], buckets=_SECONDS
 )
 
 LEARNER_LAG = Gauge("basil_learner_lag_seconds", "Age of the newest segment when learned", _AGENT)
+REPLAY_BYTES = Gauge("basil_replay_bytes", "Steps and presses held in memory", _AGENT)
+FORGETTINGS = Counter("basil_forgettings", "Times that a full replay was shortened", _AGENT)
 POLICY_VERSION = Gauge("basil_policy_version", "The newest policy", _AGENT)
 HUMAN_WEIGHT = Gauge("basil_human_weight", "On human feedback beside reward, from 0 to 1", _AGENT)
 

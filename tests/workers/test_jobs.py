@@ -30,12 +30,12 @@ class Bench:
         file = StudyFile.model_validate({"name": "s", "task": {"features": 2}} | settings)
         self.study = register(self.store, file)
 
-    def teach(self, trainer, goal=GOAL, offset=0.0, presses=40):
+    def teach(self, trainer, goal=GOAL, offset=0.0, presses=40, size=1):
         self.lessons += 1
         rows = np.random.default_rng(self.lessons).normal(size=(presses, 2))
         segment = pb.Segment(
             step_times=range(presses),
-            features=rows.ravel(),
+            features=(size * rows).ravel().tolist(),
             actions=[0] * presses,
             press_times=range(presses),
             press_values=rows @ goal + offset,
@@ -172,3 +172,29 @@ def test_a_lease_passes_on_when_released_or_no_longer_renewed(location, monkeypa
     eventually(lambda: first.tend() or first.held)
     second.confirm()
     assert not second.held
+
+
+@pytest.mark.parametrize("algorithm", ["tamer", "basiltamer", "crowd-basil"])
+def test_a_full_replay_is_shortened_and_the_agent_goes_on(tmp_path, algorithm):
+    bench = Bench(str(tmp_path), algorithm=algorithm, replay_megabytes=1)
+    bench.start()
+    for n in range(12):
+        bench.teach(f"t{n % 3}", presses=2500)
+        if n % 6 == 5:
+            np.testing.assert_allclose(bench.settle()[1], GOAL, atol=0.05)
+    for job in bench.jobs:
+        assert job._log.forgettings
+        assert job._log.replay.nbytes <= 10**6
+    bench.start()
+    bench.teach("late")
+    np.testing.assert_allclose(bench.settle()[1], GOAL, atol=0.05)
+    assert bench.record(Checkpoint).presses == 12 * 2500 + 40
+
+
+def test_an_agent_that_absurd_features_reached_first_starts_afresh(tmp_path):
+    bench = Bench(str(tmp_path), algorithm="tamer")
+    bench.start()
+    bench.teach("hostile", 0 * GOAL, offset=1, presses=60, size=1e12)
+    assert np.abs(bench.settle()[1]).max() > 1e6
+    bench.teach("honest", presses=500)
+    np.testing.assert_allclose(bench.settle()[1], GOAL, atol=0.05)

@@ -65,7 +65,8 @@ class AsyncLesson(ServedLesson):
         last = self._outbox.seal(self)
         self._more.set()
         seconds = self._client.patience if timeout is None else timeout
-        await self.until(lambda: self._outbox.acknowledged >= last, seconds)
+        for goal in self._outbox.milestones(last, patient=timeout is None):
+            await self.until(goal, seconds)
 
     async def _stop(self) -> None:
         self._outbox.disconnect(InvalidInput("the lesson is closed"))
@@ -104,7 +105,8 @@ class AsyncLesson(ServedLesson):
         try:
             async for response in call:
                 self._outbox.receive(response)
-                self._more.set()
+                if self._outbox.has_more:
+                    self._more.set()
                 self._announce()
         except grpc.RpcError as error:
             return translate(error, self._client.address, streaming=True)

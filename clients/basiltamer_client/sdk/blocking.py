@@ -52,13 +52,14 @@ class BlockingLesson(ServedLesson):
         """Returns when all so far is durable, reconnecting as needed.
 
         Raises:
-            Unreachable: after `timeout` seconds, by default the client's patience. Nothing is
-                dropped, and you may call again.
+            Unreachable: after `timeout` seconds, or by default once nothing has been acknowledged
+                for the client's patience. Nothing is dropped, and you may call again.
         """
         last = self._outbox.seal(self)
         self._more.set()
         seconds = self._patience if timeout is None else timeout
-        self._wait(lambda: self._outbox.acknowledged >= last, seconds)
+        for goal in self._outbox.milestones(last, patient=timeout is None):
+            self._wait(goal, seconds)
 
     def close(self, timeout: float | None = None) -> None:
         """Flushes and ends the lesson."""

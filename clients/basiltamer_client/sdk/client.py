@@ -129,6 +129,14 @@ class Client:
         )
         return self._call(self._studies.Invite, request)
 
+    def revoke(self, study: str, trainer: str) -> None:
+        """Ends a trainer's tokens so far, and their page. What they have sent stays."""
+        self._call(self._studies.Revoke, studies_pb2.RevokeRequest(study=study, trainer=trainer))
+
+    def replace_admin_token(self) -> str:
+        """Ends all admin tokens, this client's too, and returns a new one."""
+        return self._call(self._studies.Revoke, studies_pb2.RevokeRequest(admin=True)).admin_token
+
     def pause(self, study: str, paused: bool = True) -> None:
         self._control(study, studies_pb2.Event(paused=paused))
 

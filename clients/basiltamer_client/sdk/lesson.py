@@ -1,15 +1,18 @@
 """What one source saw of one run and what it pressed, on one clock."""
 
+import itertools
 import math
+import operator
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from basiltamer_client.sdk.actor import Actor, check_step_size
+from basiltamer_client.sdk.actor import Actor, check_action, check_step_size
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Origin, Policy
 from basiltamer_client.sdk.segment import MOST_BYTES, Segment
@@ -29,7 +32,8 @@ class Scale(NamedTuple):
 class Sink(Protocol):
     """Where a lesson's segments go and its policy comes from."""
 
-    policy: Policy
+    @property
+    def policy(self) -> Policy: ...
 
     def notify(self, urgent: bool) -> None:
         """There is something to `take`; urgent if it should not wait for more. May raise."""
@@ -71,9 +75,7 @@ class Lesson(Actor):
 
     def press(self, value: float, *, at: float | None = None) -> None:
         """Records feedback and returns at once. `at` is its time on the lesson's clock."""
-        low, high = self.scale
-        if not low <= value <= high:
-            raise InvalidInput(f"a press must be from {low:g} to {high:g}, not {value}")
+        self._check_value(value)
         with self._lock:
             now = max(self.clock(), self._latest)
             if at is not None and not self._latest_press <= at <= now:
@@ -86,6 +88,35 @@ class Lesson(Actor):
             self.presses += 1
             self._add(0, press_times=self._latest_press, press_values=float(value))
         self._sink.notify(True)
+
+    def record_many(
+        self,
+        times: ArrayLike,
+        features: ArrayLike,
+        actions: ArrayLike,
+        values: ArrayLike | None = None,
+    ) -> None:
+        """Records T steps that were chosen elsewhere, at a small part of the cost of `record`.
+
+        Args:
+            times: (T,) on the lesson's clock: rising, and later than all so far.
+            features: (T, width). With candidates, the rows that were chosen.
+            actions: (T,).
+            values: (T,) a press as each step appears, or NaN for none.
+        """
+        rows = Shape(self.shape.features).check(features)
+        clock, chosen, pressed = self._check_columns(len(rows), times, actions, values)
+        check_step_size(step_bytes := rows[0].nbytes)
+        length = _FULL_BYTES // (step_bytes + 2 * _EVENT_BYTES) + 1
+        with self._lock:
+            if clock[0] <= self._latest:
+                raise InvalidInput(
+                    f"times must be later than all so far, which is {self._latest} s"
+                )
+            for start in range(0, len(rows), length):
+                part = slice(start, start + length)
+                self._add_steps(clock[part], rows[part], chosen[part], pressed[part])
+        self._sink.notify("press_times" in self._draft or bool(self._sealed))
 
     def end_episode(self, *, truncated: bool = False) -> None:
         """Marks the last step as its episode's end; truncated if a limit cut the episode short."""
@@ -134,6 +165,53 @@ class Lesson(Actor):
                 origins=origin,
             )
         self._sink.notify(bool(self._sealed))
+
+    def _check_value(self, value: float) -> None:
+        low, high = self.scale
+        if not low <= value <= high:
+            raise InvalidInput(f"a press must be from {low:g} to {high:g}, not {value}")
+
+    def _check_columns(
+        self, steps: int, times: ArrayLike, actions: ArrayLike, values: ArrayLike | None
+    ) -> tuple[list[float], list[int], list[float]]:
+        values = [math.nan] * steps if values is None else values
+        columns = np.asarray(times, float), np.asarray(actions), np.asarray(values, float)
+        if any(one.shape != (steps,) for one in columns) or columns[1].dtype.kind not in "iu":
+            raise InvalidInput(
+                f"{steps} rows need as many times, values and whole-numbered actions"
+            )
+        clock, chosen, pressed = (column.tolist() for column in columns)
+        if not (clock[0] >= 0 and clock[-1] <= LARGEST and all(map(operator.lt, clock, clock[1:]))):
+            raise InvalidInput("times must be finite, and rise from 0 or later")
+        for action in min(chosen), max(chosen):
+            check_action(action, self.shape.actions or 2**32)
+        for value in itertools.filterfalse(math.isnan, pressed):
+            self._check_value(value)
+        return clock, chosen, pressed
+
+    def _add_steps(
+        self, times: list[float], rows: Features, actions: list[int], values: list[float]
+    ) -> None:
+        zeros, pressed = [0] * len(times), [not math.isnan(value) for value in values]
+        columns: dict[str, Iterable[Any]] = {
+            "step_times": times,
+            "features": rows,
+            "actions": actions,
+        }
+        columns |= {"policy_versions": zeros, "origins": zeros}
+        if not self.shape.actions:
+            columns["rejected_counts"] = zeros
+        if press_times := list(itertools.compress(times, pressed)):
+            columns |= {
+                "press_times": press_times,
+                "press_values": itertools.compress(values, pressed),
+            }
+            self._latest_press = press_times[-1]
+        for column, entries in columns.items():
+            self._draft[column].extend(entries)
+        self._latest = times[-1]
+        self.steps, self.presses = self.steps + len(times), self.presses + len(press_times)
+        self._add(rows.nbytes + _EVENT_BYTES * (len(times) + len(press_times)))
 
     def _add_reward(self, value: float) -> None:
         with self._lock:

@@ -4,7 +4,7 @@ import abc
 import secrets
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +54,7 @@ class Outbox:
     """Numbers a lesson's segments and keeps each until it is acknowledged. Safe across threads."""
 
     def __init__(self, opening: pb.OpenLesson, blank: Policy, wake: Callable[[bool], None]) -> None:
-        self.opening, self.policy = opening, blank
+        self.opening, self._policy, self.newest = opening, blank, pb.Policy()
         self.acknowledged = self.presses_acknowledged = 0
         self.opened = self.connected = self.paused = self.due = False
         self.failure: BasilError | None = None
@@ -65,6 +65,18 @@ class Outbox:
         self._lock = threading.Lock()
         self._kept: deque[pb.TeachRequest] = deque()
         self._sent = self._connection = 0
+
+    @property
+    def policy(self) -> Policy:
+        """Decoded only once it is asked for, as many that arrive are never acted on."""
+        if self._policy.version != (newest := self.newest).version:
+            self._policy = policy_wire.read_policy(newest)
+        return self._policy
+
+    @property
+    def has_more(self) -> bool:
+        """Whether `next_request` may have something."""
+        return self.due or self._sent < len(self._kept)
 
     def notify(self, urgent: bool) -> None:
         if self.failure:
@@ -108,11 +120,17 @@ class Outbox:
                 self._keep_next(lesson)
             return self.acknowledged + len(self._kept)
 
+    def milestones(self, last: int, patient: bool) -> Iterator[Callable[[], bool]]:
+        """What to wait for until `last` is durable. If patient, each acknowledgement is one."""
+        while self.acknowledged < last:
+            goal = self.acknowledged + 1 if patient else last
+            yield lambda: self.acknowledged >= goal  # noqa: B023
+
     def receive(self, response: pb.TeachResponse) -> None:
         if response.acknowledged < self.acknowledged:
             raise Refused("the service's store has lost segments that it acknowledged", "DATA_LOSS")
-        if response.HasField("policy") and response.policy.version >= self.policy.version:
-            self.policy = policy_wire.read_policy(response.policy)
+        if response.HasField("policy") and response.policy.version >= self.newest.version:
+            self.newest = response.policy
         with self._lock:
             while self.acknowledged < response.acknowledged:
                 self.presses_acknowledged += len(self._kept.popleft().segment.press_values)
@@ -161,6 +179,11 @@ class ServedLesson(Lesson, abc.ABC):
     def presses_acknowledged(self) -> int:
         """How many of `presses`, from the first on, are durable."""
         return self._outbox.presses_acknowledged
+
+    @property
+    def policy_version(self) -> int:
+        """Of the newest policy that has arrived."""
+        return self._outbox.newest.version
 
     @property
     def connected(self) -> bool:

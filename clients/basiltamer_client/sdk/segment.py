@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_BYTES = 2 * 2**20
+MOST_BYTES, MOST_PRESSES = 2 * 2**20, 2**14
 """The largest segment that the service takes."""
 
 COLUMNS: dict[str, type[np.generic]] = {

@@ -50,6 +50,7 @@ class Shape:
 
 
 def check_numbers(name: str, numbers: NDArray[np.floating]) -> None:
-    if numbers.size and not np.abs(numbers).max() <= LARGEST:
+    # The sum of squares is the quicker to find, and nearly always settles it.
+    if not np.vdot(numbers, numbers) < LARGEST and not np.abs(numbers).max() <= LARGEST:
         bad = numbers[~(np.abs(numbers) <= LARGEST)][0]
         raise InvalidInput(f"{name} must be finite and within ±{LARGEST:g}, not {bad}")

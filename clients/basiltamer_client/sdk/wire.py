@@ -9,6 +9,8 @@ from basiltamer_client.sdk.segment import COLUMNS, Segment
 from basiltamer_client.sdk.shape import Features, Shape
 from basiltamer_proto.v1 import learner_pb2 as pb
 
+_QUICKER_AS_A_LIST = 50
+
 
 def read_shape(study: pb.Study) -> Shape:
     return Shape(study.features, study.actions or None)
@@ -28,5 +30,9 @@ def write_segment(segment: Segment, sequence: int) -> pb.Segment:
 
 
 def read_segment(message: pb.Segment) -> Segment:
-    columns = {field.name: column for field, column in message.ListFields() if field.is_repeated}
+    columns = {
+        field.name: column[:] if len(column) < _QUICKER_AS_A_LIST else column
+        for field, column in message.ListFields()
+        if field.is_repeated
+    }
     return Segment.of(columns, message.settled_time)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!basiltamer_proto/v1/studies.proto\x12\rbasiltamer.v1\"\x14\n\x12ListStudiesRequest\"&\n\x13ListStudiesResponse\x12\x0f\n\x07studies\x18\x01 \x03(\t\"V\n\rInviteRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\x14\n\x0c\x63ircumstance\x18\x03 \x01(\t\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\"/\n\nInvitation\x12\r\n\x05token\x18\x01 \x01(\t\x12\x12\n\nexpires_at\x18\x02 \x01(\x01\"D\n\x0e\x43ontrolRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12#\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x14.basiltamer.v1.Event\"\x11\n\x0f\x43ontrolResponse\"u\n\x05\x45vent\x12\n\n\x02\x61t\x18\x01 \x01(\x01\x12\x10\n\x06paused\x18\x02 \x01(\x08H\x00\x12\x0e\n\x04mute\x18\x03 \x01(\tH\x00\x12\x10\n\x06unmute\x18\x04 \x01(\tH\x00\x12\x14\n\nwithdrawal\x18\x05 \x01(\tH\x00\x12\x0e\n\x06\x61gents\x18\x06 \x03(\tB\x06\n\x04kind\"^\n\x0c\x45nrolRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\x12\n\nrecruit_id\x18\x03 \x01(\t\x12\x0e\n\x06secret\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\"\xca\x02\n\x0bParticipant\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\x13\n\x0brecruit_key\x18\x03 \x01(\t\x12\x0c\n\x04pool\x18\x04 \x01(\t\x12\x14\n\x0cpresentation\x18\x05 \x01(\t\x12\x14\n\x0c\x63ircumstance\x18\x06 \x01(\t\x12\r\n\x05\x61gent\x18\x07 \x01(\t\x12)\n\x08standing\x18\x08 \x01(\x0e\x32\x17.basiltamer.v1.Standing\x12+\n\tmilestone\x18\t \x01(\x0b\x32\x18.basiltamer.v1.Milestone\x12&\n\x07\x61nswers\x18\n \x03(\x0b\x32\x15.basiltamer.v1.Answer\x12\x13\n\x0b\x65nrolled_at\x18\x0b \x01(\x01\x12\x0f\n\x07seen_at\x18\x0c \x01(\x01\x12\x16\n\x0e\x61\x63tive_seconds\x18\r \x01(\x01\"L\n\tMilestone\x12\r\n\x05stage\x18\x01 \x01(\t\x12\r\n\x05steps\x18\x02 \x01(\r\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\"H\n\x06\x41nswer\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\r\x12\x0c\n\x04text\x18\x04 \x01(\t\"\xcf\x01\n\x0e\x41\x64vanceRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\r\n\x05stage\x18\x03 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\x12)\n\x07reached\x18\x05 \x01(\x0b\x32\x18.basiltamer.v1.Milestone\x12)\n\x08standing\x18\x06 \x01(\x0e\x32\x17.basiltamer.v1.Standing\x12&\n\x07\x61nswers\x18\x07 \x03(\x0b\x32\x15.basiltamer.v1.Answer\"\x1c\n\x0b\x44rawRequest\x12\r\n\x05study\x18\x01 \x01(\t\"$\n\x0c\x44rawResponse\x12\x14\n\x0c\x63ircumstance\x18\x01 \x01(\t\"\x1f\n\x0eGetRollRequest\x12\r\n\x05study\x18\x01 \x01(\t\"M\n\x04Roll\x12\x0e\n\x06\x61gents\x18\x01 \x03(\t\x12%\n\x07tallies\x18\x02 \x03(\x0b\x32\x14.basiltamer.v1.Tally\x12\x0e\n\x06paused\x18\x03 \x01(\x08\"\x9f\x01\n\x05Tally\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x14\n\x0cpresentation\x18\x02 \x01(\t\x12\x11\n\talgorithm\x18\x03 \x01(\t\x12\x30\n\x06\x63ounts\x18\x04 \x03(\x0b\x32 .basiltamer.v1.Tally.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01*\x84\x01\n\x08Standing\x12\x13\n\x0fSTANDING_ACTIVE\x10\x00\x12\x16\n\x12STANDING_COMPLETED\x10\x01\x12\x19\n\x15STANDING_SCREENED_OUT\x10\x02\x12\x18\n\x14STANDING_DROPPED_OUT\x10\x03\x12\x16\n\x12STANDING_WITHDRAWN\x10\x04\x32\xf4\x03\n\x07Studies\x12T\n\x0bListStudies\x12!.basiltamer.v1.ListStudiesRequest\x1a\".basiltamer.v1.ListStudiesResponse\x12\x41\n\x06Invite\x12\x1c.basiltamer.v1.InviteRequest\x1a\x19.basiltamer.v1.Invitation\x12H\n\x07\x43ontrol\x12\x1d.basiltamer.v1.ControlRequest\x1a\x1e.basiltamer.v1.ControlResponse\x12@\n\x05\x45nrol\x12\x1b.basiltamer.v1.EnrolRequest\x1a\x1a.basiltamer.v1.Participant\x12\x44\n\x07\x41\x64vance\x12\x1d.basiltamer.v1.AdvanceRequest\x1a\x1a.basiltamer.v1.Participant\x12?\n\x04\x44raw\x12\x1a.basiltamer.v1.DrawRequest\x1a\x1b.basiltamer.v1.DrawResponse\x12=\n\x07GetRoll\x12\x1d.basiltamer.v1.GetRollRequest\x1a\x13.basiltamer.v1.Rollb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!basiltamer_proto/v1/studies.proto\x12\rbasiltamer.v1\"\x14\n\x12ListStudiesRequest\"&\n\x13ListStudiesResponse\x12\x0f\n\x07studies\x18\x01 \x03(\t\"V\n\rInviteRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\x14\n\x0c\x63ircumstance\x18\x03 \x01(\t\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\"/\n\nInvitation\x12\r\n\x05token\x18\x01 \x01(\t\x12\x12\n\nexpires_at\x18\x02 \x01(\x01\">\n\rRevokeRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\r\n\x05\x61\x64min\x18\x03 \x01(\x08\"%\n\x0eRevokeResponse\x12\x13\n\x0b\x61\x64min_token\x18\x01 \x01(\t\"D\n\x0e\x43ontrolRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12#\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x14.basiltamer.v1.Event\"\x11\n\x0f\x43ontrolResponse\"u\n\x05\x45vent\x12\n\n\x02\x61t\x18\x01 \x01(\x01\x12\x10\n\x06paused\x18\x02 \x01(\x08H\x00\x12\x0e\n\x04mute\x18\x03 \x01(\tH\x00\x12\x10\n\x06unmute\x18\x04 \x01(\tH\x00\x12\x14\n\nwithdrawal\x18\x05 \x01(\tH\x00\x12\x0e\n\x06\x61gents\x18\x06 \x03(\tB\x06\n\x04kind\"^\n\x0c\x45nrolRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0c\n\x04pool\x18\x02 \x01(\t\x12\x12\n\nrecruit_id\x18\x03 \x01(\t\x12\x0e\n\x06secret\x18\x04 \x01(\t\x12\r\n\x05stage\x18\x05 \x01(\t\"\xca\x02\n\x0bParticipant\x12\x0e\n\x06number\x18\x01 \x01(\r\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\x13\n\x0brecruit_key\x18\x03 \x01(\t\x12\x0c\n\x04pool\x18\x04 \x01(\t\x12\x14\n\x0cpresentation\x18\x05 \x01(\t\x12\x14\n\x0c\x63ircumstance\x18\x06 \x01(\t\x12\r\n\x05\x61gent\x18\x07 \x01(\t\x12)\n\x08standing\x18\x08 \x01(\x0e\x32\x17.basiltamer.v1.Standing\x12+\n\tmilestone\x18\t \x01(\x0b\x32\x18.basiltamer.v1.Milestone\x12&\n\x07\x61nswers\x18\n \x03(\x0b\x32\x15.basiltamer.v1.Answer\x12\x13\n\x0b\x65nrolled_at\x18\x0b \x01(\x01\x12\x0f\n\x07seen_at\x18\x0c \x01(\x01\x12\x16\n\x0e\x61\x63tive_seconds\x18\r \x01(\x01\"L\n\tMilestone\x12\r\n\x05stage\x18\x01 \x01(\t\x12\r\n\x05steps\x18\x02 \x01(\r\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\"H\n\x06\x41nswer\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x0f\n\x07\x61ttempt\x18\x03 \x01(\r\x12\x0c\n\x04text\x18\x04 \x01(\t\"\xcf\x01\n\x0e\x41\x64vanceRequest\x12\r\n\x05study\x18\x01 \x01(\t\x12\x0f\n\x07trainer\x18\x02 \x01(\t\x12\r\n\x05stage\x18\x03 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x04 \x01(\r\x12)\n\x07reached\x18\x05 \x01(\x0b\x32\x18.basiltamer.v1.Milestone\x12)\n\x08standing\x18\x06 \x01(\x0e\x32\x17.basiltamer.v1.Standing\x12&\n\x07\x61nswers\x18\x07 \x03(\x0b\x32\x15.basiltamer.v1.Answer\"\x1c\n\x0b\x44rawRequest\x12\r\n\x05study\x18\x01 \x01(\t\"$\n\x0c\x44rawResponse\x12\x14\n\x0c\x63ircumstance\x18\x01 \x01(\t\"\x1f\n\x0eGetRollRequest\x12\r\n\x05study\x18\x01 \x01(\t\"M\n\x04Roll\x12\x0e\n\x06\x61gents\x18\x01 \x03(\t\x12%\n\x07tallies\x18\x02 \x03(\x0b\x32\x14.basiltamer.v1.Tally\x12\x0e\n\x06paused\x18\x03 \x01(\x08\"\x9f\x01\n\x05Tally\x12\x0c\n\x04pool\x18\x01 \x01(\t\x12\x14\n\x0cpresentation\x18\x02 \x01(\t\x12\x11\n\talgorithm\x18\x03 \x01(\t\x12\x30\n\x06\x63ounts\x18\x04 \x03(\x0b\x32 .basiltamer.v1.Tally.CountsEntry\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01*\x84\x01\n\x08Standing\x12\x13\n\x0fSTANDING_ACTIVE\x10\x00\x12\x16\n\x12STANDING_COMPLETED\x10\x01\x12\x19\n\x15STANDING_SCREENED_OUT\x10\x02\x12\x18\n\x14STANDING_DROPPED_OUT\x10\x03\x12\x16\n\x12STANDING_WITHDRAWN\x10\x04\x32\xbb\x04\n\x07Studies\x12T\n\x0bListStudies\x12!.basiltamer.v1.ListStudiesRequest\x1a\".basiltamer.v1.ListStudiesResponse\x12\x41\n\x06Invite\x12\x1c.basiltamer.v1.InviteRequest\x1a\x19.basiltamer.v1.Invitation\x12\x45\n\x06Revoke\x12\x1c.basiltamer.v1.RevokeRequest\x1a\x1d.basiltamer.v1.RevokeResponse\x12H\n\x07\x43ontrol\x12\x1d.basiltamer.v1.ControlRequest\x1a\x1e.basiltamer.v1.ControlResponse\x12@\n\x05\x45nrol\x12\x1b.basiltamer.v1.EnrolRequest\x1a\x1a.basiltamer.v1.Participant\x12\x44\n\x07\x41\x64vance\x12\x1d.basiltamer.v1.AdvanceRequest\x1a\x1a.basiltamer.v1.Participant\x12?\n\x04\x44raw\x12\x1a.basiltamer.v1.DrawRequest\x1a\x1b.basiltamer.v1.DrawResponse\x12=\n\x07GetRoll\x12\x1d.basiltamer.v1.GetRollRequest\x1a\x13.basiltamer.v1.Rollb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TALLY_COUNTSENTRY']._loaded_options = None
   _globals['_TALLY_COUNTSENTRY']._serialized_options = b'8\001'
-  _globals['_STANDING']._serialized_start=1593
-  _globals['_STANDING']._serialized_end=1725
+  _globals['_STANDING']._serialized_start=1696
+  _globals['_STANDING']._serialized_end=1828
   _globals['_LISTSTUDIESREQUEST']._serialized_start=52
   _globals['_LISTSTUDIESREQUEST']._serialized_end=72
   _globals['_LISTSTUDIESRESPONSE']._serialized_start=74
@@ -43,34 +43,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INVITEREQUEST']._serialized_end=200
   _globals['_INVITATION']._serialized_start=202
   _globals['_INVITATION']._serialized_end=249
-  _globals['_CONTROLREQUEST']._serialized_start=251
-  _globals['_CONTROLREQUEST']._serialized_end=319
-  _globals['_CONTROLRESPONSE']._serialized_start=321
-  _globals['_CONTROLRESPONSE']._serialized_end=338
-  _globals['_EVENT']._serialized_start=340
-  _globals['_EVENT']._serialized_end=457
-  _globals['_ENROLREQUEST']._serialized_start=459
-  _globals['_ENROLREQUEST']._serialized_end=553
-  _globals['_PARTICIPANT']._serialized_start=556
-  _globals['_PARTICIPANT']._serialized_end=886
-  _globals['_MILESTONE']._serialized_start=888
-  _globals['_MILESTONE']._serialized_end=964
-  _globals['_ANSWER']._serialized_start=966
-  _globals['_ANSWER']._serialized_end=1038
-  _globals['_ADVANCEREQUEST']._serialized_start=1041
-  _globals['_ADVANCEREQUEST']._serialized_end=1248
-  _globals['_DRAWREQUEST']._serialized_start=1250
-  _globals['_DRAWREQUEST']._serialized_end=1278
-  _globals['_DRAWRESPONSE']._serialized_start=1280
-  _globals['_DRAWRESPONSE']._serialized_end=1316
-  _globals['_GETROLLREQUEST']._serialized_start=1318
-  _globals['_GETROLLREQUEST']._serialized_end=1349
-  _globals['_ROLL']._serialized_start=1351
-  _globals['_ROLL']._serialized_end=1428
-  _globals['_TALLY']._serialized_start=1431
-  _globals['_TALLY']._serialized_end=1590
-  _globals['_TALLY_COUNTSENTRY']._serialized_start=1545
-  _globals['_TALLY_COUNTSENTRY']._serialized_end=1590
-  _globals['_STUDIES']._serialized_start=1728
-  _globals['_STUDIES']._serialized_end=2228
+  _globals['_REVOKEREQUEST']._serialized_start=251
+  _globals['_REVOKEREQUEST']._serialized_end=313
+  _globals['_REVOKERESPONSE']._serialized_start=315
+  _globals['_REVOKERESPONSE']._serialized_end=352
+  _globals['_CONTROLREQUEST']._serialized_start=354
+  _globals['_CONTROLREQUEST']._serialized_end=422
+  _globals['_CONTROLRESPONSE']._serialized_start=424
+  _globals['_CONTROLRESPONSE']._serialized_end=441
+  _globals['_EVENT']._serialized_start=443
+  _globals['_EVENT']._serialized_end=560
+  _globals['_ENROLREQUEST']._serialized_start=562
+  _globals['_ENROLREQUEST']._serialized_end=656
+  _globals['_PARTICIPANT']._serialized_start=659
+  _globals['_PARTICIPANT']._serialized_end=989
+  _globals['_MILESTONE']._serialized_start=991
+  _globals['_MILESTONE']._serialized_end=1067
+  _globals['_ANSWER']._serialized_start=1069
+  _globals['_ANSWER']._serialized_end=1141
+  _globals['_ADVANCEREQUEST']._serialized_start=1144
+  _globals['_ADVANCEREQUEST']._serialized_end=1351
+  _globals['_DRAWREQUEST']._serialized_start=1353
+  _globals['_DRAWREQUEST']._serialized_end=1381
+  _globals['_DRAWRESPONSE']._serialized_start=1383
+  _globals['_DRAWRESPONSE']._serialized_end=1419
+  _globals['_GETROLLREQUEST']._serialized_start=1421
+  _globals['_GETROLLREQUEST']._serialized_end=1452
+  _globals['_ROLL']._serialized_start=1454
+  _globals['_ROLL']._serialized_end=1531
+  _globals['_TALLY']._serialized_start=1534
+  _globals['_TALLY']._serialized_end=1693
+  _globals['_TALLY_COUNTSENTRY']._serialized_start=1648
+  _globals['_TALLY_COUNTSENTRY']._serialized_end=1693
+  _globals['_STUDIES']._serialized_start=1831
+  _globals['_STUDIES']._serialized_end=2402
 # @@protoc_insertion_point(module_scope)

@@ -44,6 +44,11 @@ class StudiesStub:
                 request_serializer=basiltamer__proto_dot_v1_dot_studies__pb2.InviteRequest.SerializeToString,
                 response_deserializer=basiltamer__proto_dot_v1_dot_studies__pb2.Invitation.FromString,
                 _registered_method=True)
+        self.Revoke = channel.unary_unary(
+                '/basiltamer.v1.Studies/Revoke',
+                request_serializer=basiltamer__proto_dot_v1_dot_studies__pb2.RevokeRequest.SerializeToString,
+                response_deserializer=basiltamer__proto_dot_v1_dot_studies__pb2.RevokeResponse.FromString,
+                _registered_method=True)
         self.Control = channel.unary_unary(
                 '/basiltamer.v1.Studies/Control',
                 request_serializer=basiltamer__proto_dot_v1_dot_studies__pb2.ControlRequest.SerializeToString,
@@ -83,6 +88,14 @@ class StudiesServicer:
 
     def Invite(self, request, context):
         """Makes a token that can only teach one study as one trainer. Needs an admin or gateway token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Revoke(self, request, context):
+        """Ends a trainer's tokens so far, and any gateway's right to teach as that trainer; or ends all
+        admin tokens. Every api closes their streams within a second. Needs the admin token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -138,6 +151,11 @@ def add_StudiesServicer_to_server(servicer, server):
                     servicer.Invite,
                     request_deserializer=basiltamer__proto_dot_v1_dot_studies__pb2.InviteRequest.FromString,
                     response_serializer=basiltamer__proto_dot_v1_dot_studies__pb2.Invitation.SerializeToString,
+            ),
+            'Revoke': grpc.unary_unary_rpc_method_handler(
+                    servicer.Revoke,
+                    request_deserializer=basiltamer__proto_dot_v1_dot_studies__pb2.RevokeRequest.FromString,
+                    response_serializer=basiltamer__proto_dot_v1_dot_studies__pb2.RevokeResponse.SerializeToString,
             ),
             'Control': grpc.unary_unary_rpc_method_handler(
                     servicer.Control,
@@ -219,6 +237,33 @@ class Studies:
             '/basiltamer.v1.Studies/Invite',
             basiltamer__proto_dot_v1_dot_studies__pb2.InviteRequest.SerializeToString,
             basiltamer__proto_dot_v1_dot_studies__pb2.Invitation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Revoke(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/basiltamer.v1.Studies/Revoke',
+            basiltamer__proto_dot_v1_dot_studies__pb2.RevokeRequest.SerializeToString,
+            basiltamer__proto_dot_v1_dot_studies__pb2.RevokeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,6 +35,10 @@ class StudiesStub:
     """The studies that the token may reach."""
     Invite: _grpc.UnaryUnaryMultiCallable[_studies_pb2.InviteRequest, _studies_pb2.Invitation]
     """Makes a token that can only teach one study as one trainer. Needs an admin or gateway token."""
+    Revoke: _grpc.UnaryUnaryMultiCallable[_studies_pb2.RevokeRequest, _studies_pb2.RevokeResponse]
+    """Ends a trainer's tokens so far, and any gateway's right to teach as that trainer; or ends all
+    admin tokens. Every api closes their streams within a second. Needs the admin token.
+    """
     Control: _grpc.UnaryUnaryMultiCallable[_studies_pb2.ControlRequest, _studies_pb2.ControlResponse]
     """Returns once the event is durable. Needs the admin token."""
     Enrol: _grpc.UnaryUnaryMultiCallable[_studies_pb2.EnrolRequest, _studies_pb2.Participant]
@@ -58,6 +62,10 @@ class StudiesAsyncStub(StudiesStub):
     """The studies that the token may reach."""
     Invite: _aio.UnaryUnaryMultiCallable[_studies_pb2.InviteRequest, _studies_pb2.Invitation]  # type: ignore[assignment]
     """Makes a token that can only teach one study as one trainer. Needs an admin or gateway token."""
+    Revoke: _aio.UnaryUnaryMultiCallable[_studies_pb2.RevokeRequest, _studies_pb2.RevokeResponse]  # type: ignore[assignment]
+    """Ends a trainer's tokens so far, and any gateway's right to teach as that trainer; or ends all
+    admin tokens. Every api closes their streams within a second. Needs the admin token.
+    """
     Control: _aio.UnaryUnaryMultiCallable[_studies_pb2.ControlRequest, _studies_pb2.ControlResponse]  # type: ignore[assignment]
     """Returns once the event is durable. Needs the admin token."""
     Enrol: _aio.UnaryUnaryMultiCallable[_studies_pb2.EnrolRequest, _studies_pb2.Participant]  # type: ignore[assignment]
@@ -90,6 +98,16 @@ class StudiesServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_studies_pb2.Invitation, _abc.Awaitable[_studies_pb2.Invitation]]:
         """Makes a token that can only teach one study as one trainer. Needs an admin or gateway token."""
+
+    @_abc_1.abstractmethod
+    def Revoke(
+        self,
+        request: _studies_pb2.RevokeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_studies_pb2.RevokeResponse, _abc.Awaitable[_studies_pb2.RevokeResponse]]:
+        """Ends a trainer's tokens so far, and any gateway's right to teach as that trainer; or ends all
+        admin tokens. Every api closes their streams within a second. Needs the admin token.
+        """
 
     @_abc_1.abstractmethod
     def Control(

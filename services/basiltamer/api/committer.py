@@ -10,25 +10,37 @@ Done = Callable[[int | BasilError], None]
 """Told the writer's durable sequence number, or why the write failed."""
 
 _MOST_BYTES = 16 * 2**20
+"""Waiting for the next write. Beyond that, no stream is read."""
+_SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS, _ENOUGH = 4e-6, 0.015, 64
+"""With many lessons open a write waits for company, as it costs as much as ten segments do."""
 
 
 class Committer:
     def __init__(self, store: Store, study: str) -> None:
         self._store, self._study = store, study
-        self._waiting: asyncio.Queue[tuple[Append, Done]] = asyncio.Queue()
+        self._waiting: list[tuple[Append, Done]] = []
+        self._size = self.lessons = 0
+        self._more, self.room = asyncio.Event(), asyncio.Event()
+        self.room.set()
 
     def submit(self, entry: Append, done: Done) -> None:
-        self._waiting.put_nowait((entry, done))
+        """Wait for `room` first."""
+        self._waiting.append((entry, done))
+        self._size += len(entry.payload)
+        if self._size >= _MOST_BYTES:
+            self.room.clear()
+        self._more.set()
 
     async def run(self) -> None:
         while True:
-            batch = [await self._waiting.get()]
-            size = len(batch[0][0].payload)
-            while size < _MOST_BYTES and not self._waiting.empty():
-                batch.append(self._waiting.get_nowait())
-                size += len(batch[-1][0].payload)
-            entries = [entry for entry, _ in batch]
-            results = await asyncio.to_thread(self._write, entries)
+            await self._more.wait()
+            gathering = min(self.lessons * _SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS)
+            if gathering >= 0.001 and len(self._waiting) < _ENOUGH:
+                await asyncio.sleep(gathering)
+            batch, self._waiting, self._size = self._waiting, [], 0
+            self._more.clear()
+            self.room.set()
+            results = await asyncio.to_thread(self._write, [entry for entry, _ in batch])
             for (_, done), result in zip(batch, results, strict=True):
                 done(result)
 

@@ -1,13 +1,16 @@
 """What every endpoint does first and last: checks the token, and turns errors into statuses."""
 
+import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any, TypeVar
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from basiltamer import metrics
 from basiltamer.api.hosting import HostedStudy
+from basiltamer.api.limits import Limits
 from basiltamer.api.tokens import Grant, Tokens, denied
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Refused, Unreachable
 
@@ -15,12 +18,14 @@ Service = TypeVar("Service")
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
+_OPENING_SECONDS = 30
+
 
 class Gate:
     """The base of every service."""
 
-    def __init__(self, tokens: Tokens, studies: Mapping[str, HostedStudy]) -> None:
-        self._tokens, self._studies = tokens, studies
+    def __init__(self, tokens: Tokens, studies: Mapping[str, HostedStudy], limits: Limits) -> None:
+        self._tokens, self._studies, self._limits = tokens, studies, limits
 
     def _grant(self, context: Any) -> Grant:
         return self._tokens.verify(dict(context.invocation_metadata()).get("authorization", ""))
@@ -34,9 +39,20 @@ class Gate:
         return self._studies[name]
 
 
+async def read_message(context: Any) -> Any:
+    """A stream's next, or `grpc.aio.EOF`."""
+    try:
+        return await context.read()
+    except DecodeError as error:
+        raise InvalidInput(f"a message is not of the protocol: {error}") from None
+
+
 async def read_opening(context: Any) -> Any:
     """The `open` with which a stream must begin."""
-    first = await context.read()
+    try:
+        first = await asyncio.wait_for(read_message(context), _OPENING_SECONDS)
+    except TimeoutError:
+        raise Unreachable(f"no `open` came in {_OPENING_SECONDS} s") from None
     if first is grpc.aio.EOF or not first.HasField("open"):
         raise InvalidInput("the first message must be `open`")
     return first.open

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from basiltamer.api.committer import Committer
 from basiltamer.api.enrolment import Enrolment
+from basiltamer.api.listeners import Listeners
 from basiltamer.store.control import Control
 from basiltamer.store.port import Store
 from basiltamer.store.records import AgentRecord, Message
@@ -22,10 +23,7 @@ from basiltamer_proto.v1.studies_pb2 import Participant
 
 _POLL_SECONDS = 0.02
 _IDLE_POLL_SECONDS = 0.25
-# Policies are sent less often as lessons grow many, so that they cannot crowd out presses.
-_SECONDS_PER_LESSON = 0.0004
 _SECONDS_PER_AGENT = 0.001
-_BYTES_PER_SECOND = 20e6
 _WANTED_SECONDS = 30.0
 
 Result = TypeVar("Result")
@@ -36,9 +34,9 @@ _log = logging.getLogger(__name__)
 class HostedAgent:
     def __init__(self, store: Store, study: Study, name: str) -> None:
         self.name = name
-        self.listeners: set[asyncio.Event] = set()
-        """One per open lesson, set when there is a new policy or the study's state has changed."""
         self.policy = policy_wire.write_policy(Policy.blank(study.shape))
+        self.listeners, self._decoded = Listeners(self.policy), Policy.blank(study.shape)
+        self.one_hot = study.algorithm(name).is_table
         self.wanted_at = -math.inf
         self._fingerprint = study.description.fingerprint
         self._checkpoint = AgentRecord(store, study.name, name, Checkpoint)
@@ -47,10 +45,16 @@ class HostedAgent:
     def wanted(self) -> bool:
         return bool(self.listeners) or time.monotonic() < self.wanted_at + _WANTED_SECONDS
 
+    @property
+    def decoded(self) -> Policy:
+        if self._decoded.version != (policy := self.policy).version:
+            self._decoded = policy_wire.read_policy(policy)
+        return self._decoded
+
     def refresh(self) -> None:
-        self._checkpoint.refresh()
-        if self._checkpoint.message.basis.fingerprint == self._fingerprint:
-            self.policy = self._checkpoint.message.policy
+        changed, checkpoint = self._checkpoint.refresh(), self._checkpoint.message
+        if changed and checkpoint.basis.fingerprint == self._fingerprint:
+            self.policy = checkpoint.policy
 
 
 class HostedStudy:
@@ -61,7 +65,7 @@ class HostedStudy:
         self._agents: dict[str, HostedAgent] = {}
         self._enrolment = Enrolment(store, study)
         self._refreshing, self._enrolling = asyncio.Lock(), ThreadPoolExecutor(1)
-        self._told: dict[str, tuple[int, bool]] = {}
+        self._told_paused = False
 
     async def on_roll(self, work: Callable[[Enrolment], Result]) -> Result:
         """One piece of work at a time, on a thread that holds up no other."""
@@ -98,6 +102,8 @@ class HostedStudy:
 
         async with self._refreshing:
             await asyncio.to_thread(read)
+            for agent in agents:
+                agent.listeners.publish(agent.policy)
 
     async def record(self, agent: HostedAgent, kind: type[Message]) -> Message:
         """A derived record, or an empty one if it is of another algorithm or other trainers."""
@@ -115,17 +121,12 @@ class HostedStudy:
             except Unreachable as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(1)
-            busy = any(agent.listeners for agent in wanted)
-            rest = sum(self._tell(agent) + _SECONDS_PER_AGENT for agent in wanted)
-            await asyncio.sleep(rest + (_POLL_SECONDS if busy else _IDLE_POLL_SECONDS))
-
-    def _tell(self, agent: HostedAgent) -> float:
-        """Returns the seconds to rest afterwards."""
-        news = agent.policy.version, self.control.paused
-        if self._told.get(agent.name) == news:
-            return 0.0
-        self._told[agent.name] = news
-        for listener in agent.listeners:
-            listener.set()
-        each = _SECONDS_PER_LESSON + agent.policy.ByteSize() / _BYTES_PER_SECOND
-        return len(agent.listeners) * each
+            changed, self._told_paused = (
+                self._told_paused != self.control.paused,
+                self.control.paused,
+            )
+            heard = [agent.listeners for agent in self._agents.values() if agent.listeners]
+            for listeners in heard:
+                listeners.wake_all() if changed else listeners.wake_overdue()
+            rest = _POLL_SECONDS if heard else _IDLE_POLL_SECONDS
+            await asyncio.sleep(rest + _SECONDS_PER_AGENT * len(wanted))

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from basiltamer.api.gate import Gate, endpoint, read_opening
-from basiltamer.api.teaching import Teaching, admit
+from basiltamer.api.hosting import HostedAgent, HostedStudy
+from basiltamer.api.teaching import Teaching, admit, assignment
+from basiltamer.api.tokens import Grant
 from basiltamer.learning.estimate import circumstance_rows, source_rows
 from basiltamer.store.estimates import read_estimate
 from basiltamer_client.sdk.chooser import Chooser
 from basiltamer_client.sdk.policy import check_mask
-from basiltamer_client.sdk.policy_wire import human_weight, read_policy
+from basiltamer_client.sdk.policy_wire import human_weight
 from basiltamer_client.sdk.wire import read_rows
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import Progress, Scores, StoredEstimate
@@ -21,30 +23,45 @@ class LearnerService(Gate):
     @endpoint
     async def Teach(self, _: Any, context: Any) -> None:
         grant = self._grant(context)
-        opening = await read_opening(context)
-        hosted = self._study(grant, opening.study)
-        lesson = await admit(opening, grant, hosted)
-        await Teaching(hosted, grant, lesson, await hosted.agent(lesson.agent)).run(context)
+        with self._limits.lesson(grant):
+            await self._limits.pace_opening(grant)
+            opening = await read_opening(context)
+            hosted = self._study(grant, opening.study)
+            lesson = await admit(opening, grant, hosted)
+            # A page has no token of its own, so the gateway's stands in for its trainer's first.
+            by_proxy = grant.scope == "gateway"
+            holder = Grant("trainer", lesson.study, lesson.trainer) if by_proxy else grant
+
+            async def vet(segment: pb.Segment) -> None:
+                await self._limits.pace_segment(grant, segment)
+                self._tokens.check(holder)
+
+            async with self._tokens.while_valid(holder):
+                await Teaching(hosted, lesson, await hosted.agent(lesson.agent), vet).run(context)
 
     @endpoint
     async def GetStudy(self, request: pb.GetStudyRequest, context: Any) -> pb.Study:
-        study = pb.Study()
-        study.CopyFrom(self._study(self._grant(context), request.study).study.description)
+        study, grant = pb.Study(), self._grant(context)
+        study.CopyFrom(self._study(grant, request.study).study.description)
         if not request.with_encoder:
             study.ClearField("encoder")
+        await self._limits.pace_call(grant, study.ByteSize())
         return study
 
     @endpoint
     async def GetPolicy(self, request: pb.GetPolicyRequest, context: Any) -> pb.Policy:
-        hosted = self._study(self._grant(context), request.study)
-        await hosted.refresh(agent := await hosted.agent(request.agent))
+        hosted = self._study(grant := self._grant(context), request.study)
+        agent = await self._readable(grant, hosted, request.agent)
+        await self._limits.pace_call(grant, agent.policy.ByteSize())
+        await hosted.refresh(agent)
         return agent.policy
 
     @endpoint
     async def Act(self, request: pb.ActRequest, context: Any) -> pb.ActResponse:
-        hosted = self._study(self._grant(context), request.study)
-        agent = await hosted.agent(request.agent)
-        shape, policy = hosted.study.shape, read_policy(agent.policy)
+        hosted = self._study(grant := self._grant(context), request.study)
+        agent = await self._readable(grant, hosted, request.agent)
+        await self._limits.pace_call(grant, request.ByteSize())
+        shape, policy = hosted.study.shape, agent.decoded
         rows = read_rows(request.features, shape)
         mask = check_mask(list(request.mask) or None, shape.actions or len(rows))
         explorer = Chooser(np.random.default_rng())
@@ -80,6 +97,12 @@ class LearnerService(Gate):
             muted_trainers=sorted(hosted.control.muted()),
             human_weight=human_weight(agent.policy),
         )
+
+    async def _readable(self, grant: Grant, hosted: HostedStudy, name: str) -> HostedAgent:
+        """A trainer may ask for no agent that it could not teach."""
+        if grant.trainer:
+            name, _ = await assignment(hosted, grant.trainer, name, "")
+        return await hosted.agent(name)
 
 
 def _tell_estimate(stored: StoredEstimate) -> pb.Estimate:

@@ -7,11 +7,13 @@ from typing import Any
 
 import grpc
 
-from basiltamer.api.gate import Gate, endpoint, read_opening
+from basiltamer.api.gate import Gate, endpoint, read_message, read_opening
 from basiltamer.api.hosting import HostedStudy
+from basiltamer.api.limits import Limits
+from basiltamer.api.listeners import Listener
 from basiltamer.api.relay import Relay, Watcher
 from basiltamer.api.teaching import check_fingerprint
-from basiltamer.api.tokens import Tokens
+from basiltamer.api.tokens import Grant, Tokens
 from basiltamer.study_file import check_name
 from basiltamer_client.sdk.actor import check_action, check_reward, check_step_size
 from basiltamer_client.sdk.aio import until_either_ends
@@ -27,55 +29,60 @@ _MOST_RUNS = 1000
 
 
 class RunsService(Gate):
-    def __init__(self, tokens: Tokens, studies: Mapping[str, HostedStudy], links: Links) -> None:
-        super().__init__(tokens, studies)
+    def __init__(
+        self, tokens: Tokens, studies: Mapping[str, HostedStudy], limits: Limits, links: Links
+    ) -> None:
+        super().__init__(tokens, studies, limits)
         self._links = links
         self._relays: dict[tuple[str, str], Relay] = {}
 
     @endpoint
     async def Feed(self, _: Any, context: Any) -> None:
-        hosted, run = await self._open(context)
-        study, agent, news = hosted.study, await hosted.agent(""), asyncio.Event()
+        grant, hosted, run = await self._open(context)
+        study, agent = hosted.study, await hosted.agent("")
         own_link = run == MAIN_RUN and not study.description.task
         link = self._links.join(study.name, study.file.entrance, "" if own_link else run)
 
-        async def listen(relay: Relay) -> None:
-            while (request := await context.read()) is not grpc.aio.EOF and relay.feeder is news:
+        async def listen(relay: Relay, news: asyncio.Event) -> None:
+            while (
+                request := await read_message(context)
+            ) is not grpc.aio.EOF and relay.feeder is news:
                 _check_moment(request.moment, study.shape)
                 relay.pass_on(request.moment)
 
-        async def reply(relay: Relay) -> None:
-            version = -1
-            while relay.feeder is news:
-                news.clear()
+        async def reply(relay: Relay, listener: Listener) -> None:
+            while relay.feeder is listener.news:
+                listener.news.clear()
                 response = pb.FeedResponse(
-                    paused=hosted.control.paused, audience=relay.audience, join_url=link
+                    paused=hosted.control.paused,
+                    audience=relay.audience,
+                    join_url=link,
+                    policy=agent.listeners.policy_for(listener),
                 )
-                if version != agent.policy.version:
-                    response.policy.CopyFrom(agent.policy)
-                    version = agent.policy.version
                 await context.write(response)
-                await news.wait()
+                await listener.news.wait()
 
-        with self._relay(study.name, run) as relay:
-            relay.feed_from(news)
-            agent.listeners.add(news)
+        with (
+            self._relay(study.name, run) as relay,
+            agent.listeners.including(Listener()) as listener,
+        ):
+            relay.feed_from(news := listener.news)
             try:
-                await until_either_ends(listen(relay), reply(relay))
+                async with self._tokens.while_valid(grant):
+                    await until_either_ends(listen(relay, news), reply(relay, listener))
                 if relay.feeder is not news:
                     raise Refused(f"another program now feeds the run {run!r}", "ABORTED")
             finally:
-                agent.listeners.discard(news)
                 if relay.feeder is news:
                     relay.feed_from(None)
 
     @endpoint
     async def Watch(self, _: Any, context: Any) -> None:
-        hosted, run = await self._open(context)
+        grant, hosted, run = await self._open(context)
         watcher = Watcher()
 
         async def listen(relay: Relay) -> None:
-            while (request := await context.read()) is not grpc.aio.EOF:
+            while (request := await read_message(context)) is not grpc.aio.EOF:
                 watcher.audience = request.audience
                 relay.wake_feeder()
 
@@ -86,7 +93,8 @@ class RunsService(Gate):
         with self._relay(hosted.study.name, run) as relay:
             relay.add(watcher)
             try:
-                await until_either_ends(listen(relay), reply())
+                async with self._tokens.while_valid(grant):
+                    await until_either_ends(listen(relay), reply())
             finally:
                 relay.remove(watcher)
 
@@ -102,12 +110,12 @@ class RunsService(Gate):
             }
         )
 
-    async def _open(self, context: Any) -> tuple[HostedStudy, str]:
+    async def _open(self, context: Any) -> tuple[Grant, HostedStudy, str]:
         (grant := self._grant(context)).require("admin", "gateway")
         opening = await read_opening(context)
         hosted = self._study(grant, opening.study)
         check_fingerprint(opening.fingerprint, hosted.study)
-        return hosted, check_name(opening.run or MAIN_RUN, "a run's name")
+        return grant, hosted, check_name(opening.run or MAIN_RUN, "a run's name")
 
     @contextlib.contextmanager
     def _relay(self, study: str, run: str) -> Iterator[Relay]:

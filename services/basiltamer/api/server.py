@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection
 
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.learner_service import LearnerService
+from basiltamer.api.limits import Limits
 from basiltamer.api.runs_service import RunsService
 from basiltamer.api.studies_service import StudiesService
 from basiltamer.api.tokens import Tokens
@@ -40,9 +41,10 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
     tokens = Tokens(store)
     studies = {study.name: HostedStudy(store, study) for study in deployment.studies}
     server = grpc.aio.server(options=list(_OPTIONS.items()))
-    add_LearnerServicer_to_server(LearnerService(tokens, studies), server)  # type: ignore[arg-type]
-    add_StudiesServicer_to_server(StudiesService(tokens, studies), server)  # type: ignore[arg-type]
-    runs = RunsService(tokens, studies, deployment.web.links)
+    shared = tokens, studies, Limits()
+    add_LearnerServicer_to_server(LearnerService(*shared), server)  # type: ignore[arg-type]
+    add_StudiesServicer_to_server(StudiesService(*shared), server)  # type: ignore[arg-type]
+    runs = RunsService(*shared, deployment.web.links)
     add_RunsServicer_to_server(runs, server)  # type: ignore[arg-type]
     checks = health.aio.HealthServicer()
     for name in _SERVICES:
@@ -57,6 +59,7 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
             await hosted.refresh()
             tasks.create_task(hosted.committer.run())
             tasks.create_task(hosted.watch())
+        tasks.create_task(tokens.watch())
         await server.start()
         # With thousands of streams, the default collector pauses for hundreds of milliseconds.
         gc.freeze()

@@ -8,7 +8,7 @@ from basiltamer.api.enrolment import Enrolment
 from basiltamer.api.gate import Gate, endpoint
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.teaching import check_circumstance
-from basiltamer.api.tokens import Grant
+from basiltamer.api.tokens import Grant, denied
 from basiltamer.study_file import check_name
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_proto.v1 import studies_pb2 as pb
@@ -19,7 +19,8 @@ _DAY = 24 * 3600
 class StudiesService(Gate):
     @endpoint
     async def ListStudies(self, _: pb.ListStudiesRequest, context: Any) -> pb.ListStudiesResponse:
-        return pb.ListStudiesResponse(studies=filter(self._grant(context).reaches, self._studies))
+        await self._limits.pace_call(grant := self._grant(context))
+        return pb.ListStudiesResponse(studies=filter(grant.reaches, self._studies))
 
     @endpoint
     async def Invite(self, request: pb.InviteRequest, context: Any) -> pb.Invitation:
@@ -34,7 +35,23 @@ class StudiesService(Gate):
             request.circumstance and check_circumstance(request.circumstance, study),
             time.time() + (request.seconds or _DAY),
         )
+        await asyncio.to_thread(self._tokens.refresh)
         return pb.Invitation(token=self._tokens.issue(invited), expires_at=invited.expires_at)
+
+    @endpoint
+    async def Revoke(self, request: pb.RevokeRequest, context: Any) -> pb.RevokeResponse:
+        (grant := self._grant(context)).require("admin")
+        if request.admin:
+            if request.study or request.trainer:
+                raise InvalidInput("revoke either a trainer's tokens or the admin's")
+            if grant.expires_at:
+                raise denied("this needs the admin token itself, not that of a dashboard link")
+            await asyncio.to_thread(self._tokens.revoke, grant.subject)
+            return pb.RevokeResponse(admin_token=self._tokens.issue(grant))
+        study = self._study(grant, request.study).study.name
+        revoked = Grant("trainer", study, check_name(request.trainer, "a trainer's name"))
+        await asyncio.to_thread(self._tokens.revoke, revoked.subject)
+        return pb.RevokeResponse()
 
     @endpoint
     async def Control(self, request: pb.ControlRequest, context: Any) -> pb.ControlResponse:

@@ -5,13 +5,16 @@ import hashlib
 import json
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 import grpc
 
 from basiltamer import metrics
 from basiltamer.api.checks import check_segment
+from basiltamer.api.gate import read_message
 from basiltamer.api.hosting import HostedAgent, HostedStudy
+from basiltamer.api.listeners import Listener
 from basiltamer.api.tokens import Grant, denied
 from basiltamer.store.port import Append
 from basiltamer.study import Study, stream_of
@@ -60,19 +63,26 @@ def _check_not_withdrawn(trainer: str, hosted: HostedStudy) -> None:
         raise denied("this trainer has withdrawn from the study")
 
 
-async def admit(asked: pb.OpenLesson, grant: Grant, hosted: HostedStudy) -> pb.OpenLesson:
-    """The lesson with its defaults filled in."""
-    trainer, circumstance = asked.trainer or grant.trainer, asked.circumstance or grant.circumstance
-    agent = asked.agent
-    if grant.trainer not in ("", trainer):
-        raise denied(f"this token can only teach as {grant.trainer!r}")
+async def assignment(
+    hosted: HostedStudy, trainer: str, agent: str, circumstance: str
+) -> tuple[str, str]:
+    """The agent and the circumstance that a trainer asks for or, as a participant, was given."""
     _check_not_withdrawn(trainer, hosted)
     if own := await hosted.participant(trainer):
         if agent not in ("", own.agent) or circumstance not in ("", own.circumstance):
             raise denied("a participant can only teach the agent and circumstance assigned to them")
-        agent, circumstance = own.agent, own.circumstance
-    elif hosted.study.file.flow and not hosted.study.description.agents:
+        return own.agent, own.circumstance
+    if hosted.study.file.flow and not hosted.study.description.agents:
         raise denied(f"in the study {hosted.study.name}, only participants have an agent to teach")
+    return agent, circumstance
+
+
+async def admit(asked: pb.OpenLesson, grant: Grant, hosted: HostedStudy) -> pb.OpenLesson:
+    """The lesson with its defaults filled in."""
+    trainer, circumstance = asked.trainer or grant.trainer, asked.circumstance or grant.circumstance
+    if grant.trainer not in ("", trainer):
+        raise denied(f"this token can only teach as {grant.trainer!r}")
+    agent, circumstance = await assignment(hosted, trainer, asked.agent, circumstance)
     if grant.circumstance not in ("", circumstance):
         raise denied(f"this token can only teach under the circumstance {grant.circumstance!r}")
     if not 8 <= len(asked.lesson) <= MOST_NAME_CHARACTERS or len(asked.run) > MOST_NAME_CHARACTERS:
@@ -91,10 +101,16 @@ async def admit(asked: pb.OpenLesson, grant: Grant, hosted: HostedStudy) -> pb.O
 
 
 class Teaching:
+    """`vet` sees each segment first, and may hold it up or raise."""
+
     def __init__(
-        self, hosted: HostedStudy, grant: Grant, lesson: pb.OpenLesson, agent: HostedAgent
+        self,
+        hosted: HostedStudy,
+        lesson: pb.OpenLesson,
+        agent: HostedAgent,
+        vet: Callable[[pb.Segment], Awaitable[None]],
     ) -> None:
-        self._hosted, self._grant, self._lesson = hosted, grant, lesson
+        self._hosted, self._lesson, self._vet = hosted, lesson, vet
         self._agent, self._key = agent, lesson_key(lesson)
         self._stream = stream_of(lesson.circumstance, lesson.agent)
         self._logged = pb.OpenLesson()
@@ -104,7 +120,7 @@ class Teaching:
         self._received = self._durable = 0
         self._pending: deque[_Pending] = deque()
         self._failure: BasilError | None = None
-        self._news, self._room = asyncio.Event(), asyncio.Event()
+        self._listener, self._room = Listener(), asyncio.Event()
         self._steps = metrics.STEPS.labels(lesson.study, lesson.circumstance)
         self._presses = metrics.PRESSES.labels(lesson.study, lesson.circumstance)
         self._latency = metrics.ACKNOWLEDGEMENT.labels(lesson.study)
@@ -114,43 +130,48 @@ class Teaching:
         self._received = self._durable = head.sequence
         self._mark.ParseFromString(head.mark)
         receiver = asyncio.create_task(self._receive(context))
-        receiver.add_done_callback(lambda _: self._news.set())
-        self._agent.listeners.add(self._news)
+        receiver.add_done_callback(lambda _: self._listener.news.set())
+        gauge = metrics.LESSONS.labels(self._lesson.study, self._agent.name)
+        self._hosted.committer.lessons += 1
         try:
-            with metrics.LESSONS.labels(self._lesson.study, self._agent.name).track_inprogress():
+            with self._agent.listeners.including(self._listener), gauge.track_inprogress():
                 await self._reply(context, receiver)
         finally:
-            self._agent.listeners.discard(self._news)
+            self._hosted.committer.lessons -= 1
             receiver.cancel()
 
     async def _reply(self, context: Any, receiver: asyncio.Task[None]) -> None:
         """Acknowledges all that was sound before it reports what was not."""
         opened: pb.OpenLesson | None = self._lesson
-        told = (-1, -1, False)
+        told = (-1, False)
         while True:
-            self._news.clear()
-            policy, paused = self._agent.policy, self._hosted.control.paused
-            if told != (news := (policy.version, self._durable, paused)):
-                reply = pb.TeachResponse(acknowledged=self._durable, paused=paused, opened=opened)
-                if policy.version != told[0]:
-                    reply.policy.CopyFrom(policy)
-                told, opened = news, None
+            self._listener.news.clear()
+            policy = self._agent.listeners.policy_for(self._listener)
+            state = self._durable, self._hosted.control.paused
+            if policy or told != state:
+                reply = pb.TeachResponse(
+                    acknowledged=state[0], paused=state[1], opened=opened, policy=policy
+                )
+                told, opened = state, None
                 await context.write(reply)
             elif self._failure:
                 raise self._failure
             elif receiver.done() and not self._pending:
                 return receiver.result()
             else:
-                await self._news.wait()
+                await self._listener.news.wait()
 
     async def _receive(self, context: Any) -> None:
-        while (request := await context.read()) is not grpc.aio.EOF:
-            self._grant.check_unexpired()
-            _check_not_withdrawn(self._lesson.trainer, self._hosted)
-            if not request.HasField("segment") or not request.segment.sequence:
+        committer = self._hosted.committer
+        while (request := await read_message(context)) is not grpc.aio.EOF:
+            if not (segment := request.segment).sequence:
                 raise InvalidInput("after `open`, send only segments, numbered from 1")
-            if request.segment.sequence > self._received:
-                self._submit(request.segment)
+            await self._vet(segment)
+            while not committer.room.is_set():
+                await committer.room.wait()
+            _check_not_withdrawn(self._lesson.trainer, self._hosted)
+            if segment.sequence > self._received:
+                self._submit(segment)
             while len(self._pending) >= _MOST_IN_FLIGHT:
                 self._room.clear()
                 await self._room.wait()
@@ -161,7 +182,8 @@ class Teaching:
             reason = f"segment {segment.sequence} leaves a gap: the next is {sequence}"
             raise Refused(reason, "OUT_OF_RANGE")
         segment.DiscardUnknownFields()
-        self._mark = check_segment(segment, self._mark, self._hosted.study.description)
+        study = self._hosted.study.description
+        self._mark = check_segment(segment, self._mark, study, self._agent.one_hot)
         self._received = sequence
         logged = LoggedSegment(lesson=self._logged, segment=segment, received_at=time.time())
         counts = len(segment.step_times), len(segment.press_times)
@@ -182,4 +204,4 @@ class Teaching:
             self._presses.inc(pending.presses)
             self._latency.observe(time.monotonic() - pending.received)
         self._room.set()
-        self._news.set()
+        self._listener.news.set()

@@ -1,15 +1,25 @@
 """Signed tokens, and what each lets its bearer do."""
 
+import asyncio
+import contextlib
+import functools
+import json
 import secrets
-from dataclasses import dataclass
+import threading
+from collections.abc import AsyncIterator
+from dataclasses import asdict, dataclass, replace
 from time import time
 from typing import Literal
 
 import jwt
 
+from basiltamer.store.control import digest
 from basiltamer.store.opening import SERVICE, first_written
 from basiltamer.store.port import Store
-from basiltamer_client.sdk.errors import Refused
+from basiltamer_client.sdk.errors import Refused, Unreachable
+
+_REVOCATIONS = "revocations"
+_POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -22,10 +32,13 @@ class Grant:
     circumstance: str = ""
     expires_at: float = 0
     """Unix seconds. 0 is never."""
+    generation: int = 0
+    """How often its subject's tokens had been revoked when it was issued."""
 
-    def check_unexpired(self) -> None:
-        if self.expires_at and time() >= self.expires_at:
-            raise Refused("the token has expired", "UNAUTHENTICATED")
+    @functools.cached_property
+    def subject(self) -> str:
+        """Whose token it is."""
+        return digest(self.study, self.trainer) if self.trainer else self.scope
 
     def reaches(self, study: str) -> bool:
         return self.study in ("", study)
@@ -40,13 +53,18 @@ def denied(reason: str) -> Refused:
 
 
 class Tokens:
-    """The key lives in the store, so every api of one store honours the same tokens."""
+    """The key and the revocations live in the store, so all its apis honour the same tokens."""
 
     def __init__(self, store: Store) -> None:
         self._key = first_written(store, SERVICE, "token-key", secrets.token_bytes(32))
+        self._store, self._revision, self._taking = store, 0, threading.Lock()
+        self._generations: dict[str, int] = {}
+        self._streams: dict[asyncio.Timeout, Grant] = {}
+        self.refresh()
 
     def issue(self, grant: Grant) -> str:
-        claims = {name: value for name, value in vars(grant).items() if value}
+        grant = replace(grant, generation=self._generations.get(grant.subject, 0))
+        claims = {name: value for name, value in asdict(grant).items() if value}
         return jwt.encode(claims, self._key, "HS256")
 
     def verify(self, authorization: str) -> Grant:
@@ -59,5 +77,56 @@ class Tokens:
             grant = Grant(**jwt.decode(token, self._key, ["HS256"]))
         except jwt.InvalidTokenError:
             raise Refused("the token was not issued by this service", "UNAUTHENTICATED") from None
-        grant.check_unexpired()
+        self.check(grant)
         return grant
+
+    def check(self, grant: Grant) -> None:
+        if flaw := self._flaw(grant):
+            raise Refused(flaw, "UNAUTHENTICATED")
+
+    def refresh(self) -> None:
+        if record := self._store.get(SERVICE, _REVOCATIONS, self._revision):
+            self._take(record.revision, json.loads(record.value))
+
+    def revoke(self, subject: str) -> None:
+        """Ends all of its tokens so far. Those issued later work."""
+        while True:
+            revision, value = self._store.get(SERVICE, _REVOCATIONS) or (0, b"{}")
+            generations = json.loads(value)
+            generations[subject] = generations.get(subject, 0) + 1
+            if self._store.swap(SERVICE, _REVOCATIONS, revision, json.dumps(generations).encode()):
+                return self._take(revision + 1, generations)
+
+    @contextlib.asynccontextmanager
+    async def while_valid(self, grant: Grant) -> AsyncIterator[None]:
+        """Interrupts a stream, whatever it is waiting for, once its token is revoked or expires."""
+        self.check(grant)
+        try:
+            async with asyncio.timeout(None) as stream:
+                self._streams[stream] = grant
+                try:
+                    yield
+                finally:
+                    self._streams.pop(stream, None)
+        except TimeoutError:
+            self.check(grant)
+            raise
+
+    async def watch(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with contextlib.suppress(Unreachable):
+                await asyncio.to_thread(self.refresh)
+            for stream in [one for one, grant in self._streams.items() if self._flaw(grant)]:
+                del self._streams[stream]
+                stream.reschedule(0)
+
+    def _take(self, revision: int, generations: dict[str, int]) -> None:
+        with self._taking:
+            if revision > self._revision:
+                self._revision, self._generations = revision, generations
+
+    def _flaw(self, grant: Grant) -> str:
+        if grant.generation < self._generations.get(grant.subject, 0):
+            return "the token has been revoked"
+        return "the token has expired" if 0 < grant.expires_at <= time() else ""

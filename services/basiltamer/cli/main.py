@@ -10,7 +10,8 @@ from basiltamer.cli.copy import copy
 from basiltamer.cli.demo import demo
 from basiltamer.cli.experiment import experiment
 from basiltamer.cli.fit import fit
-from basiltamer.cli.invite import invite
+from basiltamer.cli.invite import invite, revoke
+from basiltamer.cli.loadtest import loadtest
 from basiltamer.cli.options import hide_passwords
 from basiltamer.cli.refit import play, refit
 from basiltamer.cli.rehearse import rehearse
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS = {
-    "Teach": (demo, check, serve, invite, simulate, replay),
+    "Teach": (demo, check, serve, invite, revoke, simulate, replay, loadtest),
     "Run a study": (rehearse, export, report, withdraw, copy),
     "Without a service": (refit, play, fit, experiment),
 }

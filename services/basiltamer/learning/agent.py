@@ -68,11 +68,12 @@ def estimate_sources(
 ) -> Estimate:
     """One run of EM over a replay with presses, against a copy of the policy's model."""
     view = deep_view(algorithm, replay, policy.human_model) if algorithm.model == "deep" else View()
-    feedback = replay.feedback(view, mended=algorithm.bias == "crowd")
+    feedback = replay.feedback(view)
     if algorithm.silence == "ignored":
         none = feedback.silent_steps[:0]
         feedback = replace(feedback, silent_steps=none, silent_sources=none)
     if algorithm.bias != "crowd":
-        return fit_mean_offsets(feedback, algorithm)
+        return replay.stamp(fit_mean_offsets(feedback, algorithm))
     by_timing = algorithm.model == "deep" and is_sparse(replay)
-    return fit_crowd(feedback, previous, algorithm.typical_delay if by_timing else None)
+    delay = algorithm.typical_delay if by_timing else None
+    return replay.stamp(fit_crowd(feedback, previous, delay))

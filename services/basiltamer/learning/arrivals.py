@@ -48,7 +48,7 @@ class Arrivals:
     def _silences(self) -> list[Rating]:
         silences = []
         for lesson, timeline in self._replay.timelines.items():
-            judged = self._judged.get(lesson, 0)
+            judged = max(self._judged.get(lesson, 0), timeline.lead_in)
             if judged + 1 >= len(timeline.times):
                 continue
             self._judged[lesson] = timeline.settled_steps()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from basiltamer.learning.feedback import Floats, Windows
+from basiltamer.learning.feedback import Floats, Ints, Windows
 
 HORIZON_SECONDS = 4.0
 """The slowest reaction that is credited (Warnell et al., 2018)."""
@@ -24,8 +24,17 @@ def find_windows(step_times: Floats, press_times: Floats) -> Windows:
         step_times: (T,) when each step of one lesson began, rising.
         press_times: (N,) none earlier than the first step.
     """
-    newest = np.searchsorted(step_times, press_times, side="right") - 1
-    oldest = np.searchsorted(step_times, press_times - HORIZON_SECONDS, side="right") - 1
+    return windows_between(step_times, press_times, *window_ends(step_times, press_times))
+
+
+def window_ends(step_times: Floats, press_times: Floats) -> tuple[Ints, Ints]:
+    """(N,) the steps on screen a horizon before each press, or -1 if none was, and at it."""
+    oldest = step_times.searchsorted(press_times - HORIZON_SECONDS, side="right") - 1
+    return oldest, step_times.searchsorted(press_times, side="right") - 1
+
+
+def windows_between(step_times: Floats, press_times: Floats, oldest: Ints, newest: Ints) -> Windows:
+    """Given their ends, the steps and presses may be of many lessons, one after another."""
     sizes = np.minimum(newest - np.maximum(oldest, 0) + 1, HORIZON_STEPS)
     # Steps too quick for anyone to see are rated by a program, which means the latest.
     unseen = press_times - step_times[newest - sizes + 1] < _QUICKEST_REACTION

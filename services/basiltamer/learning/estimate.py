@@ -58,6 +58,11 @@ class Estimate:
     converged: bool
     state: dict[str, Floats] = field(default_factory=dict)
 
+    @property
+    def heard(self) -> Ints:
+        """(S,) how many presses each source had made by then, forgotten ones included."""
+        return self.state.get("heard", self.source_terms.presses).astype(int)
+
 
 def source_rows(estimate: Estimate) -> list[dict[str, Any]]:
     """Each source's names and terms, as every command prints them."""

@@ -1,16 +1,19 @@
 """Learners of a linear value model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from basiltamer.learning import credit, last_layer
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.arrivals import Arrivals, Rating, ratings
-from basiltamer.learning.crowd import posterior
+from basiltamer.learning.crowd import condense, posterior
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.exploration import SAMPLES, hold_steps
-from basiltamer.learning.feedback import Feedback, Floats
+from basiltamer.learning.feedback import Feedback, Floats, Windows
 from basiltamer.learning.mean_offsets import REACTIONS, offset_of, rate_of, silence_of
 from basiltamer.learning.replay import Replay
 from basiltamer_client.sdk.policy import Policy
@@ -131,12 +134,18 @@ class PosteriorLearner(_LinearLearner):
     def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
         super().__init__(algorithm, replay, rng)
         self._factor: Floats | None = None
+        self._condensed: Any = None
+        """A row for each of the first presses of `_unseen`."""
+
+    def adopt(self, estimate: Estimate) -> None:
+        super().adopt(estimate)
+        self._condensed = None
 
     def step(self) -> bool:
         held, self._hold_steps = self._hold_steps, hold_steps(self._replay.steps_per_second())
         if self._estimate is None or not self._note_arrivals():
             return held != self._hold_steps
-        fresh = self._replay.excerpt(np.array(self._unseen)) if self._unseen else None
+        fresh = self._fresh(self._estimate) if self._unseen else None
         self._weights, self._factor = posterior(self._estimate, fresh)
         return True
 
@@ -145,3 +154,19 @@ class PosteriorLearner(_LinearLearner):
             return self._policy(self._rng.standard_normal((SAMPLES, len(self._weights))))
         draws = self._rng.standard_normal((SAMPLES, self._factor.shape[1]))
         return self._policy(self._weights + draws @ self._factor.T)
+
+    def _fresh(self, estimate: Estimate) -> Feedback:
+        """The unseen presses. Each one's window is weighed once, not at every step."""
+        replay, unseen, rows = self._replay, np.array(self._unseen), self._condensed
+        arrivals = replay.excerpt(unseen[0 if rows is None else rows.shape[0] :])
+        self._condensed = condense(estimate, arrivals)
+        if rows is not None:
+            stack: Any = sparse.vstack if sparse.issparse(rows) else np.vstack
+            self._condensed = stack([rows, self._condensed])
+        return replace(
+            arrivals,
+            rows=self._condensed,
+            values=replay.values[unseen],
+            press_sources=replay.press_sources[unseen],
+            windows=Windows.single(np.arange(len(unseen))),
+        )

@@ -1,21 +1,26 @@
-"""An agent's memory: every step, and every press with its unweighted window of steps."""
+"""An agent's memory: steps, and presses with their unweighted windows of steps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
-from basiltamer.learning.attention import Attention
-from basiltamer.learning.credit import HORIZON_SECONDS, find_windows
+from basiltamer.learning.column import Column as Column
+from basiltamer.learning.credit import HORIZON_SECONDS
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
-from basiltamer.learning.glitches import without_glitches
+from basiltamer.learning.glitches import MendedFeatures
 from basiltamer.learning.last_layer import design
+from basiltamer.learning.shares import newest_within
+from basiltamer.learning.timeline import Stretch, Timeline, windows_of
+from basiltamer_client.sdk.policy import Mask
 from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.sdk.shape import Features, Shape
 
+_STEP_BYTES, _PRESS_BYTES, _ENTRY_BYTES, _LESSON_BYTES = 24, 24, 8, 1200
+"""A step's are beside its features."""
+_PRESSES_AT_ONCE = 512
 _NONE = np.empty(0, np.int64)
 
 
@@ -40,40 +45,6 @@ class LessonInfo(NamedTuple):
     """Shared by lessons that watch one run."""
 
 
-class Column:
-    """An array that grows at its end."""
-
-    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
-        self._room = np.empty((8, *row_shape), dtype)
-        self.data: NDArray[Any] = self._room[:0]
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def extend(self, entries: Any, count: int | None = None) -> None:
-        """Appends an array, or one entry `count` times."""
-        start = len(self.data)
-        end = start + (len(entries) if count is None else count)
-        if end > len(self._room):
-            self._room = np.empty((end * 3 // 2, *self._room.shape[1:]), self._room.dtype)
-            self._room[:start] = self.data
-        self._room[start:end] = entries
-        self.data = self._room[:end]
-
-
-@dataclass
-class Timeline:
-    source: int
-    times: Column = field(default_factory=lambda: Column(np.float64))
-    steps: Column = field(default_factory=lambda: Column(np.int32))
-    settled_time: float = 0.0
-    attention: Attention = field(default_factory=Attention)
-
-    def settled_steps(self) -> int:
-        """How many steps have left the screen, with no press still to come."""
-        return max(int(self.times.data.searchsorted(self.settled_time, side="right")) - 1, 0)
-
-
 class Replay:
     """Takes each lesson's segments in order. How they were cut makes no difference."""
 
@@ -81,16 +52,21 @@ class Replay:
         self.shape = shape
         self.sources: list[Source] = []
         self._source_numbers: dict[Source, int] = {}
+        self._trainer_numbers: dict[str, int] = {}
         self.timelines: dict[LessonInfo, Timeline] = {}
-        self._features = Column(np.float32, shape.features)
+        self._features = MendedFeatures(shape.features)
+        self._step_sources = Column(np.int32)
         self._actions = Column(np.int32)
         self._attention = Column(np.float32)
+        self._unattended: dict[LessonInfo, Timeline] = {}
         self._values = Column(np.float64)
         self.praises = 0
         """Presses above 0."""
         self._press_sources = Column(np.int32)
         self._press_ranks = Column(np.int32)
-        self._source_presses: list[int] = []
+        self.heard: list[int] = []
+        """How many presses each source has made, be they forgotten or about no step at all."""
+        self._stretches: list[Stretch] = []
         self._window_starts = Column(np.int64)
         self._window_starts.extend([0])
         self._window_steps = Column(np.int32)
@@ -106,8 +82,20 @@ class Replay:
         return len(self._values)
 
     @property
+    def nbytes(self) -> int:
+        steps = self._features.nbytes + _STEP_BYTES * self.steps
+        presses = _PRESS_BYTES * self.presses + _ENTRY_BYTES * len(self._window_steps)
+        return steps + presses + _LESSON_BYTES * len(self.timelines)
+
+    @property
     def features(self) -> Features:
+        """Without glitches."""
         return self._features.data
+
+    @property
+    def retractions(self) -> int:
+        """When this rises, what was learned from the features so far is not to be trusted."""
+        return self._features.retractions()
 
     @property
     def actions(self) -> Ints:
@@ -129,32 +117,60 @@ class Replay:
         timeline = self.timelines.get(lesson) or self._begin(lesson)
         timeline.settled_time = max(timeline.settled_time, segment.settled_time)
         if count := len(segment.step_times):
-            if not lesson.turn_based:
-                self._note_pace(np.concatenate([timeline.times.data[-1:], segment.step_times]))
             timeline.times.extend(segment.step_times)
-            timeline.steps.extend(np.arange(self.steps, self.steps + count))
-            self._features.extend(segment.features.reshape(count, -1))
+            timeline.steps.extend(np.arange(first := self.steps, first + count))
+            self._features.extend(segment.features.reshape(count, -1), timeline.trainer)
+            self._step_sources.extend(timeline.source, count)
             self._actions.extend(segment.actions if self.shape.actions else 0, count)
-            if self.shape.actions and not lesson.turn_based:
-                noticed = timeline.attention.watch(segment.actions, segment.step_times)
-                self._attention.extend(noticed)
-            else:
-                self._attention.extend(1.0, count)
+            if not lesson.turn_based:
+                self._note_pace(timeline.times.data[-count - 1 :])
+                if self.shape.actions:
+                    self._unattended[lesson] = timeline
+        self.heard[timeline.source] += len(segment.press_times)
         if len(segment.press_times) and len(timeline.times):
             self._add_presses(timeline, segment, lesson.turn_based)
 
+    def forget(self, most_bytes: float) -> None:
+        """Drops each source's oldest steps, and presses about them, until so much is left.
+
+        That renumbers all steps and presses, so whatever follows this replay must be made anew.
+        """
+        windows = self.windows
+        sizes = np.full(self.steps, self._features.nbytes / max(self.steps, 1) + _STEP_BYTES)
+        np.add.at(
+            sizes, windows.on_screen, _PRESS_BYTES + _ENTRY_BYTES * windows.sizes.astype(float)
+        )
+        lasts = [one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]
+        sizes[lasts] += _LESSON_BYTES
+        steps = newest_within(sizes, self._step_sources.data, most_bytes) if lasts else sizes > 0
+        presses = steps[windows.steps[windows.starts[1:] - 1]]
+        numbers = np.cumsum(steps, dtype=np.int32) - 1
+        self._shorten_timelines(steps, numbers, windows.on_screen[~presses])
+        for column in self._features, self._step_sources, self._actions, self._attention:
+            column.keep(steps)
+        for column in self._values, self._press_sources, self._press_ranks:
+            column.keep(presses)
+        entries = np.repeat(presses, windows.sizes)
+        self._window_starts.replace(np.append(0, np.cumsum(windows.sizes[presses])))
+        self._window_steps.replace(numbers[windows.steps[entries]])
+        self._window_ages.keep(entries)
+        self.praises = int(np.count_nonzero(self.values > 0))
+
+    def stamp(self, estimate: Estimate) -> Estimate:
+        """An estimate of all that this holds, told how many presses there have been."""
+        return replace(estimate, state=estimate.state | {"heard": np.array(self.heard, float)})
+
     def unseen(self, estimate: Estimate) -> Ints:
         """The presses that came after an estimate, which may be from another reader of the log."""
-        counts = dict(zip(estimate.sources, estimate.source_terms.presses.tolist(), strict=True))
+        counts = dict(zip(estimate.sources, estimate.heard.tolist(), strict=True))
         seen = np.array([counts.get(source, 0) for source in self.sources], np.int32)
         return np.flatnonzero(self._press_ranks.data >= seen[self._press_sources.data])
 
-    def feedback(self, view: View = _LINEAR, mended: bool = False) -> Feedback:
-        """Everything; if `mended`, without glitches."""
-        features = without_glitches(self.features)[0] if mended else self.features
+    def feedback(self, view: View = _LINEAR) -> Feedback:
+        """Everything."""
         return Feedback(
             list(self.sources),
-            self._rows(features, self.actions, view),
+            self._rows(self.features, self.actions, view),
             self._values.data,
             self._press_sources.data,
             self._seen(self.windows, view),
@@ -180,48 +196,88 @@ class Replay:
     def _seen(self, windows: Windows, view: View) -> Windows:
         if not view.attentive:
             return windows
+        known = len(self._attention)
+        self._attention.extend(1.0, self.steps - known)
+        while self._unattended:
+            _, timeline = self._unattended.popitem()
+            first = timeline.steps.data.searchsorted(np.int32(known))
+            steps, times = timeline.steps.data[first:], timeline.times.data[first:]
+            self._attention.data[steps] = timeline.attention.watch(self.actions[steps], times)
         return replace(windows, attention=self._attention.data[windows.steps])
 
     @property
     def windows(self) -> Windows:
+        self._find_windows()
         return Windows(self._window_starts.data, self._window_steps.data, self._window_ages.data)
 
     def _begin(self, lesson: LessonInfo) -> Timeline:
-        if lesson.source not in self._source_numbers:
-            self._source_numbers[lesson.source] = len(self.sources)
-            self.sources.append(lesson.source)
-            self._source_presses.append(0)
-        self.timelines[lesson] = Timeline(self._source_numbers[lesson.source])
+        source, trainers = lesson.source, self._trainer_numbers
+        if source not in self._source_numbers:
+            self._source_numbers[source] = len(self.sources)
+            self.sources.append(source)
+            self.heard.append(0)
+        trainer = trainers.setdefault(source.trainer, len(trainers))
+        self.timelines[lesson] = Timeline(self._source_numbers[source], trainer)
         return self.timelines[lesson]
 
     def _note_pace(self, times: Floats) -> None:
-        gaps = np.diff(times)
-        gaps = gaps[gaps < HORIZON_SECONDS]  # A longer one is a pause.
-        self._timed_steps += len(gaps)
-        self._timed_seconds += float(gaps.sum())
+        count, seconds = len(times) - 1, times.item(-1) - times.item(0)
+        if seconds >= HORIZON_SECONDS:
+            gaps = np.diff(times)
+            gaps = gaps[gaps < HORIZON_SECONDS]  # A longer one is a pause.
+            count, seconds = len(gaps), float(gaps.sum())
+        self._timed_steps += count
+        self._timed_seconds += seconds
 
     def _add_presses(self, timeline: Timeline, segment: Segment, turn_based: bool) -> None:
-        step_times = timeline.times.data
-        early = segment.press_times.searchsorted(step_times[0])  # These are about nothing.
-        times, values = segment.press_times[early:], segment.press_values[early:]
+        step_times, times, values = timeline.times.data, segment.press_times, segment.press_values
+        if times[0] < step_times[0]:
+            early = times.searchsorted(step_times[0])  # These are about nothing.
+            times, values = times[early:], values[early:]
+        if not (count := len(times)):
+            return
         if turn_based:
-            windows = Windows.single(step_times.searchsorted(times, side="right") - 1)
+            self._find_windows()
+            on_screen = step_times.searchsorted(times, side="right") - 1
+            self._add_windows(Windows.single(timeline.steps.data[on_screen]))
         else:
-            windows = find_windows(step_times, times)
-        self._window_starts.extend(windows.starts[1:] + len(self._window_steps))
-        self._window_steps.extend(timeline.steps.data[windows.steps])
-        self._window_ages.extend(windows.ages)
+            self._stretches.append(timeline.stretch(times))
         self._values.extend(values)
         self.praises += int(np.count_nonzero(values > 0))
-        self._press_sources.extend(timeline.source, len(values))
-        before = self._source_presses[timeline.source]
-        self._press_ranks.extend(np.arange(before, before + len(values)))
-        self._source_presses[timeline.source] += len(values)
+        self._press_sources.extend(timeline.source, count)
+        heard = self.heard[timeline.source]
+        self._press_ranks.extend(np.arange(heard - count, heard))
+        if self.presses - len(self._window_starts) > _PRESSES_AT_ONCE:
+            self._find_windows()
+
+    def _find_windows(self) -> None:
+        if self._stretches:
+            self._add_windows(windows_of(self._stretches))
+            self._stretches.clear()
+
+    def _add_windows(self, windows: Windows) -> None:
+        self._window_starts.extend(windows.starts[1:] + len(self._window_steps))
+        self._window_steps.extend(windows.steps)
+        self._window_ages.extend(windows.ages)
+
+    def _shorten_timelines(self, kept: Mask, numbers: Ints, bereft: Ints) -> None:
+        """`bereft` are the steps whose presses are forgotten. They must not pass for silent."""
+        doubtful = np.zeros(len(kept), bool)
+        doubtful[bereft] = True
+        for lesson, timeline in list(self.timelines.items()):
+            steps = timeline.steps.data
+            if not (left := int(np.count_nonzero(kept[steps]))):
+                del self.timelines[lesson]
+                self._unattended.pop(lesson, None)
+                continue
+            lead_in = doubtful[steps[-left:]].nonzero()[0][-1:].tolist() or [-1]
+            timeline.lead_in = max(timeline.lead_in - (len(steps) - left), lead_in[0] + 1)
+            timeline.steps.replace(numbers[steps[-left:]])
+            timeline.times.replace(timeline.times.data[-left:].copy())
 
     def _silence(self) -> tuple[Ints, Ints]:
-        watchers = np.full(self.steps, -1, np.int32)
+        silent = np.zeros(self.steps, bool)
         for timeline in self.timelines.values():
-            watchers[timeline.steps.data[: timeline.settled_steps()]] = timeline.source
-        watchers[self.windows.on_screen] = -1
-        silent = np.flatnonzero(watchers >= 0)
-        return silent, watchers[silent]
+            silent[timeline.steps.data[timeline.lead_in : timeline.settled_steps()]] = True
+        silent[self.windows.on_screen] = False
+        return np.flatnonzero(silent), self._step_sources.data[silent]

@@ -1,5 +1,6 @@
-"""The estimator role: runs EM over the whole log, again and again."""
+"""The estimator role: runs EM over the replay, again and again."""
 
+import os
 import time
 from collections.abc import Callable
 
@@ -18,6 +19,8 @@ from basiltamer_proto.v1.stored_pb2 import Checkpoint, StoredEstimate
 
 _POLL_SECONDS = 0.05
 _PERIOD_SECONDS = 0.2
+_PATIENCE_SECONDS = 5.0
+"""How long an estimate waits for the reading to catch up."""
 _SHARE_OF_A_CORE = 1 / 3
 _ADVANCE_SECONDS = 10.0
 """How much rest it may put off, so that presses after a quiet spell are estimated at once."""
@@ -31,20 +34,25 @@ class EstimatorJob:
         self._record = AgentRecord(store, *self._labels, StoredEstimate)
         self._record.claim()
         self._previous: Estimate | None = None
-        self._estimated_presses = self._network_presses = 0
+        self._estimated_presses = self._network_presses = self._retractions = 0
         self._due = self._rested_at = 0.0
 
     def step(self) -> float:
         self._log.read()
         # After a restart, the first estimate must not know less than the one that it replaces.
-        caught_up = self._previous or not self._log.behind
-        if caught_up and time.monotonic() >= self._due and self._has_news():
+        reading = self._log.behind and (
+            not self._previous or time.monotonic() < self._due + _PATIENCE_SECONDS
+        )
+        if not reading and time.monotonic() >= self._due and self._has_news():
             self._estimate()
         return 0.0 if self._log.behind else _POLL_SECONDS
 
     def _has_news(self) -> bool:
-        presses, deep = self._log.replay.presses, self._algorithm.model == "deep"
-        if presses == self._estimated_presses and not (deep and presses):
+        replay, deep = self._log.replay, self._algorithm.model == "deep"
+        if self._retractions != (retractions := replay.retractions):
+            self._previous, self._estimated_presses, self._retractions = None, 0, retractions
+        presses = sum(replay.heard)
+        if not replay.presses or (presses == self._estimated_presses and not deep):
             return False
         self._checkpoint.refresh()
         checkpoint = self._checkpoint.message
@@ -58,7 +66,7 @@ class EstimatorJob:
         estimate = estimate_sources(self._algorithm, log.replay, policy, self._previous)
         seconds = time.monotonic() - began
         self._record.write(write_estimate(estimate, log.basis, log.cursors))
-        self._previous, self._estimated_presses = estimate, log.replay.presses
+        self._previous, self._estimated_presses = estimate, sum(log.replay.heard)
         self._network_presses = checkpoint.presses
         self._rested_at = max(self._rested_at, began) + seconds / _SHARE_OF_A_CORE
         self._due = max(time.monotonic() + _PERIOD_SECONDS, self._rested_at - _ADVANCE_SECONDS)
@@ -72,4 +80,5 @@ class EstimatorJob:
 
 
 def run(deployment: Deployment, ready: Callable[[], None]) -> None:
+    os.nice(5)  # Acknowledgements and policies go first.
     run_jobs("estimator", EstimatorJob, deployment.store, deployment.studies, ready)

@@ -8,6 +8,7 @@ import numpy as np
 from basiltamer import metrics
 from basiltamer.deployment import Deployment
 from basiltamer.learning.agent import make_learner
+from basiltamer.learning.estimate import Estimate
 from basiltamer.store.estimates import read_estimate
 from basiltamer.store.port import Store
 from basiltamer.store.records import AgentRecord
@@ -20,15 +21,17 @@ from basiltamer_proto.v1.stored_pb2 import Checkpoint, Progress, StoredEstimate
 
 _POLL_SECONDS = 0.02
 _WORK_SECONDS = 0.1
+_REST_PER_SECOND_OF_WORK, _LONGEST_REST_SECONDS = 3.0, 0.25
+"""Once it has caught up. Many small reads cost more than a few large ones."""
 _PUBLISH_SECONDS = {"linear": 0.04, "deep": 0.5}
-_PROGRESS_SECONDS = 0.25
+_PROGRESS_SECONDS, _PROGRESS_SECONDS_PER_SOURCE = 0.25, 0.0003
 
 
 class LearnerJob:
     def __init__(self, store: Store, study: Study, agent: str) -> None:
         self._labels, self._log = (study.name, agent), AgentLog(store, study, agent)
-        algorithm = study.algorithm(agent)
-        self._learner = make_learner(algorithm, self._log.replay, np.random.default_rng())
+        self._algorithm = algorithm = study.algorithm(agent)
+        self._begin()
         self._publish_seconds = _PUBLISH_SECONDS[algorithm.model or "linear"]
         self._checkpoint = AgentRecord(store, *self._labels, Checkpoint)
         self._progress = AgentRecord(store, *self._labels, Progress)
@@ -39,27 +42,54 @@ class LearnerJob:
         self._resuming = self._checkpoint.message.basis == self._log.basis
         self._unpublished = not self._resuming
         self._adopted_revision = self._estimated_presses = 0
+        self._adopted: Estimate | None = None
         self._published_at = self._reported_at = 0.0
 
     def step(self) -> float:
         if self._resuming:
             self._resume()
             return 0.0
-        read = self._log.read()
+        began, read = time.monotonic(), self._read()
         self._adopt()
         busy = self._learn()
         lag = time.time() - self._log.received_at if read or busy else 0.0
         metrics.LEARNER_LAG.labels(*self._labels).set(lag)
         if self._unpublished and time.monotonic() >= self._published_at + self._publish_seconds:
             self._publish()
-        if time.monotonic() >= self._reported_at + _PROGRESS_SECONDS:
+        gap = _PROGRESS_SECONDS + _PROGRESS_SECONDS_PER_SOURCE * len(self._log.activity)
+        if time.monotonic() >= self._reported_at + gap:
             self._report(busy)
-        return 0.0 if busy or self._log.behind else _POLL_SECONDS
+        rest = min(_REST_PER_SECOND_OF_WORK * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+        return 0.0 if busy or self._log.behind else max(rest, _POLL_SECONDS)
+
+    def _begin(self) -> None:
+        log = self._log
+        self._learner = make_learner(self._algorithm, log.replay, np.random.default_rng())
+        self._forgettings, self._retractions = log.forgettings, log.replay.retractions
+
+    def _read(self) -> bool:
+        """A replay that was shortened or mended gets a new learner."""
+        log, deadline = self._log, time.monotonic() + _WORK_SECONDS
+        read = log.read()
+        # What has been read is learned before it can be forgotten.
+        while log.behind and self._forgettings == log.forgettings and not log.full:
+            if not log.read() or time.monotonic() > deadline:
+                break
+        sound = self._retractions == log.replay.retractions
+        if not sound or self._forgettings != log.forgettings:
+            policy = self._learner.policy()
+            self._begin()
+            if sound:
+                self._learner.resume(policy)
+            if self._adopted:
+                self._learner.adopt(self._adopted)
+        return read
 
     def _resume(self) -> None:
         """Reads what the last policy had learned, without learning it twice."""
         checkpoint = self._checkpoint.message
         if not self._log.read(until=checkpoint.cursors):
+            self._begin()
             self._learner.resume(read_policy(checkpoint.policy))
             self._resuming = False
             self._announce()
@@ -72,10 +102,10 @@ class LearnerJob:
             stored = self._estimate.message
         usable = stored.basis == self._log.basis and self._log.has_reached(stored.cursors)
         if usable and self._adopted_revision != self._estimate.revision:
-            estimate = read_estimate(stored)
-            self._learner.adopt(estimate)
+            self._adopted = read_estimate(stored)
+            self._learner.adopt(self._adopted)
             self._adopted_revision = self._estimate.revision
-            self._estimated_presses = int(estimate.source_terms.presses.sum())
+            self._estimated_presses = int(self._adopted.heard.sum())
 
     def _learn(self) -> bool:
         """Says whether work is left."""
@@ -90,7 +120,7 @@ class LearnerJob:
         log, policy = self._log, write_policy(self._learner.policy())
         self._checkpoint.write(
             Checkpoint(
-                basis=log.basis, cursors=log.cursors, presses=log.replay.presses, policy=policy
+                basis=log.basis, cursors=log.cursors, presses=sum(log.replay.heard), policy=policy
             )
         )
         if self._snapshots:
@@ -106,7 +136,8 @@ class LearnerJob:
 
     def _report(self, busy: bool) -> None:
         log, last = self._log, self._progress.message
-        idle = not (busy or self._unpublished) and self._estimated_presses == log.replay.presses
+        estimated = not log.replay.presses or self._estimated_presses == sum(log.replay.heard)
+        idle = estimated and not (busy or self._unpublished)
         if (last.basis, dict(last.cursors), last.idle) != (log.basis, log.cursors, idle):
             sources = log.activity.values()
             self._progress.write(

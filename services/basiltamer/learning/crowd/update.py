@@ -116,6 +116,13 @@ def posterior(estimate: Estimate, fresh: Feedback | None = None) -> tuple[Floats
     return mean + factor @ (score @ narrowing), factor
 
 
+def condense(estimate: Estimate, fresh: Feedback) -> Any:
+    """(N, D) each press's credited sum of rows. As its only step, it gives the same `posterior`."""
+    sources, source = _number(fresh.press_sources)
+    own = locate(estimate, [fresh.sources[n] for n in sources])
+    return _rows(fresh, estimate.state["reactions"][own], source)
+
+
 def deviations(estimate: Estimate, centred: bool = False) -> Floats:
     """(D,) the posterior standard deviation of each weight, the doubt in its scale included.
 
