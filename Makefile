@@ -27,16 +27,24 @@ need = command -v $(1) >/dev/null || \
 	elif command -v dnf; then $(SUDO) dnf install -y $(3); \
 	else brew install $(4); fi
 
-# The tests use real parts.
+# $(call unpack,PROGRAM) takes it from its Debian package, as installing that would start a server.
+unpack = command -v $(1) >/dev/null || test -x $(BIN)/$(1) || ! command -v apt-get >/dev/null || \
+	( cd .venv && { apt-get download $(1) || { $(SUDO) apt-get update && apt-get download $(1); }; } && \
+	dpkg -x $(1)_*.deb $(1) && cp $(1)/usr/bin/* bin/ )
+
+# The tests use real parts. Those of deploy/ are skipped where there is no apt or no micromamba.
 programs: .venv/installed-dev
 	@$(call need,redis-server,redis-server,redis,redis)
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
 		{ [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
 		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || \
 		$(BIN)/playwright install --with-deps chromium
-	@# Unpacked, as installing it would start a web server. Without it, one test is skipped.
-	@command -v caddy >/dev/null || test -x $(BIN)/caddy || ( cd .venv && apt-get download caddy && \
-		dpkg -x caddy_*.deb caddy && cp caddy/usr/bin/caddy bin/ ) >/dev/null 2>&1 || true
+	@$(call unpack,caddy)
+	@$(call unpack,prometheus)
+	@$(call unpack,promtool)
+	@test -x $(BIN)/kustomize || ! command -v micromamba >/dev/null || \
+		{ micromamba create -qy -p "$(CURDIR)/.venv/conda" -c conda-forge docker-compose kustomize && \
+		cp .venv/conda/bin/docker-compose .venv/conda/bin/kustomize $(BIN); }
 	@$(call need,pgrep,procps,procps-ng,proctools)
 	@$(call need,npm,npm,npm,node)
 	@test -d examples/node/node_modules || npm install --silent --no-package-lock --prefix examples/node

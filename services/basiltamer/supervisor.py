@@ -5,7 +5,6 @@ import logging
 import multiprocessing
 import os
 import pkgutil
-import resource
 import signal
 import sys
 import threading
@@ -15,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Self
 
 from basiltamer.deployment import Deployment
-from basiltamer.processes import die_with_parent, single_threaded
+from basiltamer.processes import allow_many_files, die_with_parent, single_threaded
 from basiltamer_client.sdk.errors import BasilError
 
 ROLES = {
@@ -36,11 +35,12 @@ def run_role(
     """Serves in this process until SIGTERM."""
     from prometheus_client import start_http_server
 
+    from basiltamer.metrics import ROLE
+
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     log_as(role)
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if most_files != resource.RLIM_INFINITY:  # Past the usual 1,024, clients hang with no error.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    allow_many_files()
+    ROLE.labels(role).set(1)
     start_http_server(metrics_port, deployment.metrics_host)
     pkgutil.resolve_name(ROLES[role])(deployment, ready)
 

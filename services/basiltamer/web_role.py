@@ -7,6 +7,7 @@ import uvloop
 from basiltamer.deployment import Deployment
 from basiltamer.study import Study
 from basiltamer_client.web.assets import picture_url
+from basiltamer_client.web.metrics import TASK_FAILURES
 from basiltamer_client.web.server import serve
 from basiltamer_client.web.settings import Presentation, StudySettings, WebSettings
 
@@ -24,6 +25,8 @@ def run(deployment: Deployment, ready: Callable[[], None]) -> None:
         api_trust=plan.api_trust,
         token=plan.token,
     )
+    for study in deployment.studies:
+        TASK_FAILURES.labels(study.name)  # From zero, so that an alert sees the first.
     uvloop.run(serve(settings, ready))
 
 

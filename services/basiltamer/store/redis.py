@@ -52,7 +52,8 @@ return redis.call('HINCRBY', KEYS[1], ARGV[1], 1)
 """
 # XDEL only marks an entry, and snapshots keep its bytes. So the survivors move to a new stream, a
 # batch at a time, and it takes the old one's place once it has them all. Returns 1 when done.
-_COMPACT = """#!lua
+# It may pass the memory limit meanwhile, or no study of over half the limit could be erased from.
+_COMPACT = """#!lua flags=allow-oom
 if redis.call('XLEN', KEYS[1]) == 0 then
     return 1
 end

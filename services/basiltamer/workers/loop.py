@@ -42,6 +42,8 @@ class _Slot:
     agent: str
     lease: Lease
     job: Job | None = None
+    served: bool = False
+    """Whether it has had a job since the lease came."""
     due: float = 0.0
 
 
@@ -50,6 +52,8 @@ def run_jobs(
 ) -> None:
     store = open_store(location)
     metrics.STORE_FULLNESS.set_function(lambda: _fullness(store))
+    for study in studies:
+        metrics.JOB_FAILURES.labels(study.name)
     with Worker(role, make, store, studies) as worker:
         worker.step_all()
         ready()
@@ -139,9 +143,12 @@ def _step(slot: _Slot, make: MakeJob, store: Store, least_rest: float) -> None:
     """One agent's failure does not stop the others."""
     rest = 0.1
     try:
-        slot.job = (slot.job or make(store, slot.study, slot.agent)) if slot.lease.held else None
-        if slot.job:
+        if slot.lease.held:
+            slot.job, slot.served = slot.job or make(store, slot.study, slot.agent), True
             rest = slot.job.step()
+        elif slot.served:
+            slot.job, slot.served = None, False
+            metrics.forget_agent(slot.study.name, slot.agent)
     except Superseded as reason:
         _log.info("%s starts afresh: %s", slot.study.name, reason)
         slot.job = None
@@ -153,5 +160,6 @@ def _step(slot: _Slot, make: MakeJob, store: Store, least_rest: float) -> None:
     except Exception as error:
         reraise_interruption(error)
         _log.exception("the job of %s failed, and will start afresh", slot.study.name)
+        metrics.JOB_FAILURES.labels(slot.study.name).inc()
         slot.job, rest = None, _SETBACK_SECONDS
     slot.due = time.monotonic() + (rest and max(rest, least_rest))

@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: basiltamer
+    type: file
+    options: { path: /etc/basil }
