@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
+from basiltamer.api.tokens import Tokens
 from basiltamer.store.opening import SERVICE, first_written
 from basiltamer.store.port import Entry, Outline, Record, Store, read_all
 from basiltamer.store.roll import RECRUIT_RECORDS
@@ -40,12 +41,13 @@ def choose_studies(source: Store, target: Store, names: list[str]) -> list[str]:
 
 
 def copy_keys(source: Store, target: Store) -> bool:
-    """With the service's other records. False if the target has keys already, and others."""
-    same = {
-        name: first_written(target, SERVICE, name, record.value) == record.value
-        for name, record in _records(source, SERVICE, source.names(SERVICE))
-    }
-    return all(is_same for name, is_same in same.items() if name.endswith("-key"))
+    """Those that sign tokens and links. False if the target has others, which it then keeps."""
+    names = [name for name in source.names(SERVICE) if name.endswith("-key")]
+    for name, record in _records(source, SERVICE, names):
+        if first_written(target, SERVICE, name, record.value) != record.value:
+            return False
+    Tokens(target).revoke_as(Tokens(source))
+    return True
 
 
 def copy_study(source: Store, target: Store, study: str) -> Copied:

@@ -23,7 +23,8 @@ from tests.web import environments
 pytestmark = pytest.mark.xdist_group("deploy")
 STUDIES = {
     "page.toml": environments.study("page"),
-    "own.toml": 'name = "own"\ntask = { features = 2, actions = 2 }\nalgorithm = "arl-sarsa-lambda"',
+    "own.toml": 'name = "own"\ntask = { features = 2, actions = 2 }\n'
+    'algorithm = "arl-sarsa-lambda"',
 }
 
 

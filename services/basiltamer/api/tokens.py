@@ -6,7 +6,8 @@ import functools
 import json
 import secrets
 import threading
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict, dataclass, replace
 from time import time
 from typing import Literal
@@ -90,12 +91,11 @@ class Tokens:
 
     def revoke(self, subject: str) -> None:
         """Ends all of its tokens so far. Those issued later work."""
-        while True:
-            revision, value = self._store.get(SERVICE, _REVOCATIONS) or (0, b"{}")
-            generations = json.loads(value)
-            generations[subject] = generations.get(subject, 0) + 1
-            if self._store.swap(SERVICE, _REVOCATIONS, revision, json.dumps(generations).encode()):
-                return self._take(revision + 1, generations)
+        self._change(lambda generations: generations + Counter([subject]))
+
+    def revoke_as(self, other: "Tokens") -> None:
+        """Ends those that another store with the same key has ended."""
+        self._change(lambda generations: generations | Counter(other._generations))
 
     @contextlib.asynccontextmanager
     async def while_valid(self, grant: Grant) -> AsyncIterator[None]:
@@ -120,6 +120,13 @@ class Tokens:
             for stream in [one for one, grant in self._streams.items() if self._flaw(grant)]:
                 del self._streams[stream]
                 stream.reschedule(0)
+
+    def _change(self, change: Callable[[Counter[str]], Counter[str]]) -> None:
+        while True:
+            revision, value = self._store.get(SERVICE, _REVOCATIONS) or (0, b"{}")
+            generations = change(Counter(json.loads(value)))
+            if self._store.swap(SERVICE, _REVOCATIONS, revision, json.dumps(generations).encode()):
+                return self._take(revision + 1, generations)
 
     def _take(self, revision: int, generations: dict[str, int]) -> None:
         with self._taking:
