@@ -23,7 +23,7 @@ GOAL = np.cos(np.arange(FEATURES)) * np.sqrt(2 / FEATURES)
 _REACTION_STEPS = 10
 _SECONDS_PREPARED = 20_011
 _OPENING_AT_ONCE = 50
-_TICK_SECONDS = 0.002
+_TICK_SECONDS = 0.005
 _POLICY_SECONDS = 10.0
 """How long the trainers stay for a policy that has learned their last press."""
 

@@ -24,6 +24,9 @@ _OPTIONS = {
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
     "grpc.use_local_subchannel_pool": 1,
+    # Sizing the window by pings takes a ping per message, and two fifths of gRPC's time.
+    "grpc.http2.bdp_probe": 0,
+    "grpc.http2.lookahead_bytes": 4 * 2**20,
 }
 _PASSING = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED}
 _BROKEN_STREAM = {grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL}

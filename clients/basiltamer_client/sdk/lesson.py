@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from basiltamer_client.sdk.actor import Actor, check_action, check_step_size
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Origin, Policy
-from basiltamer_client.sdk.segment import MOST_BYTES, Segment
+from basiltamer_client.sdk.segment import MOST_BYTES, ROWS, Segment
 from basiltamer_client.sdk.shape import LARGEST, Features, Shape
 
 _FULL_BYTES = MOST_BYTES // 8
@@ -140,6 +140,13 @@ class Lesson(Actor):
                 self._seal()
             return self._sealed.popleft() if self._sealed else None
 
+    def take_lists(self) -> tuple[dict[str, list[Any]], float]:
+        """The same as `Segment.lists` and its settled time, which spares making its arrays."""
+        with self._lock:
+            if self._sealed:
+                return self._sealed[0].lists(), self._sealed.popleft().settled_time
+            return self._take_draft()
+
     def _newest_policy(self) -> Policy:
         return self._sink.policy
 
@@ -155,7 +162,7 @@ class Lesson(Actor):
             if not self.shape.actions:
                 self._draft["rejected_counts"].append((len(rows) - 1) * keep_rejected)
             if keep_rejected:
-                self._draft["rejected_features"].extend(np.delete(rows, action, axis=0))
+                self._draft["rejected_features"].append(np.delete(rows, action, axis=0))
             self._add(
                 size,
                 step_times=self._latest,
@@ -195,7 +202,7 @@ class Lesson(Actor):
         zeros, pressed = [0] * len(times), [not math.isnan(value) for value in values]
         columns: dict[str, Iterable[Any]] = {
             "step_times": times,
-            "features": rows,
+            "features": [rows],
             "actions": actions,
         }
         columns |= {"policy_versions": zeros, "origins": zeros}
@@ -226,7 +233,12 @@ class Lesson(Actor):
             self._seal()
 
     def _seal(self) -> None:
-        settled = max(self._latest - self._lateness, self._latest_press)
-        self._sealed.append(Segment.of(self._draft, settled))
-        self._draft.clear()
-        self._draft_bytes = 0
+        columns, settled = self._take_draft()
+        rows = {
+            name: np.concatenate(columns[name], axis=None) for name in ROWS if columns.get(name)
+        }
+        self._sealed.append(Segment.of(columns | rows, settled))
+
+    def _take_draft(self) -> tuple[dict[str, list[Any]], float]:
+        draft, self._draft, self._draft_bytes = self._draft, defaultdict(list), 0
+        return draft, max(self._latest - self._lateness, self._latest_press)

@@ -142,9 +142,9 @@ class Outbox:
             self.paused = response.paused
 
     def _keep_next(self, lesson: Lesson) -> None:
-        if segment := lesson.take():
+        if lesson.backlog:
             sequence = self.acknowledged + len(self._kept) + 1
-            self._kept.append(pb.TeachRequest(segment=wire.write_segment(segment, sequence)))
+            self._kept.append(wire.write_columns(*lesson.take_lists(), sequence))
 
 
 class ServedLesson(Lesson, abc.ABC):

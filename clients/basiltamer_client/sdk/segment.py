@@ -25,6 +25,7 @@ COLUMNS: dict[str, type[np.generic]] = {
     "terminated_steps": np.uint64,
     "truncated_steps": np.uint64,
 }
+ROWS = ("features", "rejected_features")
 _EMPTY = {name: np.empty(0, dtype) for name, dtype in COLUMNS.items()}
 
 
@@ -54,3 +55,8 @@ class Segment:
         for name, column in columns.items():
             arrays[name] = np.asarray(column, COLUMNS[name]).ravel()
         return cls(**arrays, settled_time=settled_time)
+
+    def lists(self) -> dict[str, list[Any]]:
+        """The columns that are not empty: lists of numbers or, for `ROWS`, of arrays."""
+        columns = ((name, getattr(self, name)) for name in COLUMNS)
+        return {name: [one] if name in ROWS else one.tolist() for name, one in columns if len(one)}

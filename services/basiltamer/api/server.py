@@ -27,6 +27,8 @@ _OPTIONS = {
     "grpc.so_reuseport": 0,  # Or a second service would share the port in silence.
     "grpc.http2.min_ping_interval_without_data_ms": 2000,
     "grpc.keepalive_time_ms": 30_000,
+    "grpc.http2.bdp_probe": 0,  # As in the SDK. A fixed window also bounds what a stream buffers.
+    "grpc.http2.lookahead_bytes": 2**19,
     "grpc.server.max_pending_requests": 20_000,
     "grpc.server.max_pending_requests_hard_limit": 20_000,
 }

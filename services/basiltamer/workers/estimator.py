@@ -22,7 +22,7 @@ _PERIOD_SECONDS = 0.2
 _PATIENCE_SECONDS = 5.0
 """How long an estimate waits for the reading to catch up."""
 _SHARE_OF_A_CORE = 1 / 3
-_ADVANCE_SECONDS = 10.0
+_ADVANCE_SECONDS = 5.0
 """How much rest it may put off, so that presses after a quiet spell are estimated at once."""
 
 
@@ -35,17 +35,21 @@ class EstimatorJob:
         self._record.claim()
         self._previous: Estimate | None = None
         self._estimated_presses = self._network_presses = self._retractions = 0
-        self._due = self._rested_at = 0.0
+        self._due = self._rested_at = self._reading_seconds = 0.0
 
     def step(self) -> float:
+        began = time.monotonic()
+        if began < self._due:  # What has gathered by then is also read more cheaply.
+            return self._due - began
         self._log.read()
+        self._reading_seconds += time.monotonic() - began
         # After a restart, the first estimate must not know less than the one that it replaces.
-        reading = self._log.behind and (
-            not self._previous or time.monotonic() < self._due + _PATIENCE_SECONDS
-        )
-        if not reading and time.monotonic() >= self._due and self._has_news():
+        if self._log.behind and (not self._previous or self._reading_seconds < _PATIENCE_SECONDS):
+            return 0.0
+        if self._has_news():
             self._estimate()
-        return 0.0 if self._log.behind else _POLL_SECONDS
+        self._reading_seconds = 0.0
+        return _POLL_SECONDS
 
     def _has_news(self) -> bool:
         replay, deep = self._log.replay, self._algorithm.model == "deep"
@@ -68,7 +72,8 @@ class EstimatorJob:
         self._record.write(write_estimate(estimate, log.basis, log.cursors))
         self._previous, self._estimated_presses = estimate, sum(log.replay.heard)
         self._network_presses = checkpoint.presses
-        self._rested_at = max(self._rested_at, began) + seconds / _SHARE_OF_A_CORE
+        worked = seconds + min(self._reading_seconds, seconds)
+        self._rested_at = max(self._rested_at, began) + worked / _SHARE_OF_A_CORE
         self._due = max(time.monotonic() + _PERIOD_SECONDS, self._rested_at - _ADVANCE_SECONDS)
 
         metrics.EM_SECONDS.labels(*self._labels).observe(seconds)

@@ -69,12 +69,7 @@ class LearnerJob:
 
     def _read(self) -> bool:
         """A replay that was shortened or mended gets a new learner."""
-        log, deadline = self._log, time.monotonic() + _WORK_SECONDS
-        read = log.read()
-        # What has been read is learned before it can be forgotten.
-        while log.behind and self._forgettings == log.forgettings and not log.full:
-            if not log.read() or time.monotonic() > deadline:
-                break
+        log, read = self._log, self._log.read()
         sound = self._retractions == log.replay.retractions
         if not sound or self._forgettings != log.forgettings:
             policy = self._learner.policy()

@@ -2,10 +2,12 @@
 
 import heapq
 import itertools
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 
 from basiltamer import metrics
 from basiltamer.learning.agent import make_replay
+from basiltamer.learning.credit import HORIZON_STEPS
 from basiltamer.learning.feedback import Source
 from basiltamer.learning.replay import LessonInfo
 from basiltamer.store.control import Control
@@ -13,13 +15,14 @@ from basiltamer.store.port import Entry, Store
 from basiltamer.store.records import Superseded
 from basiltamer.study import Study
 from basiltamer_client.sdk.wire import read_segment
-from basiltamer_proto.v1.learner_pb2 import Activity
+from basiltamer_proto.v1.learner_pb2 import Activity, Segment
 from basiltamer_proto.v1.stored_pb2 import LoggedSegment
 
 _FEWEST_ENTRIES, _MOST_ENTRIES, _BYTES_PER_READ = 8, 512, 8 * 2**20
-_SMALL_BYTES = 4096
-_KEPT_SHARE = 0.75
-"""Of its room, what a full replay is shortened to."""
+_READING_SECONDS = 0.25
+_MOST_PRESS_BYTES = 8 * HORIZON_STEPS
+_FULL_SHARE, _KEPT_SHARE = 0.95, 0.75
+"""Of its room, where a replay counts as full, and what it is then shortened to."""
 
 
 class AgentLog:
@@ -29,7 +32,10 @@ class AgentLog:
         self._control.refresh()
         self._muted = self._control.muted(agent)
         self.basis = study.basis(agent, self._control)
-        self.replay = make_replay(study.algorithm(agent), study.shape)
+        self.replay = make_replay(algorithm := study.algorithm(agent), study.shape)
+        self._joins = algorithm.bias == "crowd" and algorithm.reward == "ignored"
+        """Where order does not matter, a lesson's segments are joined, as each costs the same."""
+        self._joined: dict[LessonInfo, Segment] = {}
         self.cursors = dict.fromkeys(study.streams(agent), 0)
         self.activity: dict[Source, Activity] = {}
         self._room, self._entries = study.file.replay_megabytes * 10**6, _FEWEST_ENTRIES
@@ -42,7 +48,7 @@ class AgentLog:
 
     @property
     def full(self) -> bool:
-        return self.replay.nbytes > self._room
+        return self.replay.nbytes > _FULL_SHARE * self._room
 
     def read(self, until: Mapping[str, int] | None = None) -> bool:
         """Reads a batch or, if the replay is full, shortens it. Says whether it did either.
@@ -57,25 +63,40 @@ class AgentLog:
             self.forgettings, self.behind = self.forgettings + 1, True
             metrics.FORGETTINGS.labels(self._study.name, self._agent).inc()
             return True
-        entries = self._read_entries()
-        if until is not None:
-            entries = [entry for entry in entries if entry.position <= until.get(entry.stream, 0)]
-        # In order of receipt, so that a rebuild does not learn one circumstance after another.
-        batch = [(LoggedSegment.FromString(entry.payload), entry) for entry in entries]
-        streams = itertools.groupby(batch, lambda item: item[1].stream)
-        in_order = heapq.merge(*[list(s) for _, s in streams], key=lambda item: item[0].received_at)
-        for logged, entry in in_order:
-            if self._control.counts(logged.lesson.trainer):
-                self._add(logged)
-            self.cursors[entry.stream] = entry.position
-            if len(entry.payload) > _SMALL_BYTES and self.full:
-                self.behind = True
-                break
+        before, room = dict(self.cursors), self._room - self.replay.nbytes
+        try:
+            for logged, entry in self._in_order(until):
+                if self._control.counts(logged.lesson.trainer):
+                    room -= len(entry.payload) + _MOST_PRESS_BYTES * len(logged.segment.press_times)
+                    self._add(logged)
+                self.cursors[entry.stream] = entry.position
+                if room < 0:
+                    self.behind = True
+                    break
+        finally:
+            for lesson, segment in self._joined.items():
+                self.replay.add(lesson, read_segment(segment))
+            self._joined.clear()
         metrics.REPLAY_BYTES.labels(self._study.name, self._agent).set(self.replay.nbytes)
-        return bool(entries)
+        return self.cursors != before
 
     def has_reached(self, cursors: Mapping[str, int]) -> bool:
         return all(self.cursors.get(stream, end) >= end for stream, end in cursors.items())
+
+    def _in_order(self, until: Mapping[str, int] | None) -> Iterator[tuple[LoggedSegment, Entry]]:
+        """In order of receipt, so that a rebuild does not learn one circumstance after another."""
+        deadline = time.monotonic() + _READING_SECONDS
+        while True:
+            entries = self._read_entries()
+            if until is not None:
+                entries = [one for one in entries if one.position <= until.get(one.stream, 0)]
+            streams = [
+                [(LoggedSegment.FromString(entry.payload), entry) for entry in stream]
+                for _, stream in itertools.groupby(entries, lambda entry: entry.stream)
+            ]
+            yield from heapq.merge(*streams, key=lambda item: item[0].received_at)
+            if not (entries and self.behind) or time.monotonic() > deadline:
+                return
 
     def _read_entries(self) -> list[Entry]:
         """The larger they have been, the fewer at once."""
@@ -87,19 +108,25 @@ class AgentLog:
         return entries
 
     def _add(self, logged: LoggedSegment) -> None:
-        lesson, segment = logged.lesson, read_segment(logged.segment)
+        lesson, segment, self.received_at = logged.lesson, logged.segment, logged.received_at
         source = Source(lesson.trainer, lesson.circumstance)
-        if source.trainer not in self._muted:
-            self.replay.add(
-                LessonInfo(lesson.lesson, source, lesson.turn_based, lesson.run), segment
-            )
-        if source not in self.activity:
-            self.activity[source] = Activity(**source._asdict())
-        activity, self.received_at = self.activity[source], logged.received_at
+        if not (activity := self.activity.get(source)):
+            activity = self.activity[source] = Activity(**source._asdict())
         if steps := len(segment.step_times):
             activity.steps += steps
-            activity.last_step_at = logged.received_at
-            activity.policy_version = sum(logged.segment.policy_versions[-1:])
+            activity.last_step_at = self.received_at
+            activity.policy_version = sum(segment.policy_versions[-1:])
         if presses := len(segment.press_times):
             activity.presses += presses
-            activity.last_press_at = logged.received_at
+            activity.last_press_at = self.received_at
+        if source.trainer in self._muted:
+            return
+        info = LessonInfo(lesson.lesson, source, lesson.turn_based, lesson.run)
+        del segment.policy_versions[:], segment.origins[:]  # Nothing learns from these.
+        if not self._joins:
+            self.replay.add(info, read_segment(segment))
+        elif earlier := self._joined.get(info):
+            segment.settled_time = max(segment.settled_time, earlier.settled_time)
+            earlier.MergeFrom(segment)
+        else:
+            self._joined[info] = segment
