@@ -28,11 +28,11 @@ need = command -v $(1) >/dev/null || \
 	else brew install $(4); fi
 
 # $(call unpack,PROGRAM) takes it from its Debian package, as installing that would start a server.
-unpack = command -v $(1) >/dev/null || test -x $(BIN)/$(1) || ! command -v apt-get >/dev/null || \
+unpack = command -v $(1) >/dev/null || test -x $(BIN)/$(1) || \
 	( cd .venv && { apt-get download $(1) || { $(SUDO) apt-get update && apt-get download $(1); }; } && \
-	dpkg -x $(1)_*.deb $(1) && cp $(1)/usr/bin/* bin/ )
+	dpkg -x $(1)_*.deb $(1) && cp $(1)/usr/bin/* bin/ ) >/dev/null 2>&1 || true
 
-# The tests use real parts. Those of deploy/ are skipped where there is no apt or no micromamba.
+# The tests use real parts. Without apt or micromamba, those of the proxy and deploy/ are skipped.
 programs: .venv/installed-dev
 	@$(call need,redis-server,redis-server,redis,redis)
 	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \

@@ -73,7 +73,10 @@ def failover(folder, query):
             return store.append("s", [Append("a", writer, sequence, SEGMENT)])[0]
         return 0
 
-    with Sentinels(folder) as redis, contextlib.closing(open_store(redis.url + query)) as store:
+    with (
+        Sentinels(folder, down_milliseconds=2000) as redis,
+        contextlib.closing(open_store(redis.url + query)) as store,
+    ):
         acknowledged, primary = append("w", 1), redis.primary_of("s")
         redis.stall_replication(primary)
         until = time.monotonic() + 1

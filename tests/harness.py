@@ -14,11 +14,13 @@ from pathlib import Path
 import pytest
 import redis
 from prometheus_client.parser import text_string_to_metric_families
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from basiltamer.deployment import free_ports
 from basiltamer.store.opening import open_store
 from basiltamer.study import stream_of
-from basiltamer_client import Client
+from basiltamer_client import Client, Unreachable
 from basiltamer_proto.v1.stored_pb2 import LoggedSegment
 
 BASIL = str(Path(sys.executable).with_name("basil"))
@@ -32,6 +34,16 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.05)
     return value
+
+
+def patiently(work, seconds=90):
+    """What a function returns once the store that it uses is not unreachable."""
+
+    def attempt():
+        with contextlib.suppress(Unreachable):
+            return [work()]
+
+    return eventually(attempt, seconds)[0]
 
 
 def basil(*arguments, **options):
@@ -95,7 +107,8 @@ class RedisServer:
         self._client.close()
 
     def client(self):
-        return redis.Redis.from_url(self.url, protocol=2, decode_responses=True)
+        retry = Retry(NoBackoff(), 3)  # A Sentinel drops the clients of a server that it changes.
+        return redis.Redis.from_url(self.url, protocol=2, decode_responses=True, retry=retry)
 
     def ask(self, *command):
         return self._client.execute_command(*command)

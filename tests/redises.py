@@ -12,7 +12,6 @@ from tests.harness import DURABLE, RedisServer, eventually
 
 # Compression would hide from a search what a snapshot keeps.
 SETTINGS = (*DURABLE, "--repl-diskless-sync-delay", 0, "--rdbcompression", "no")
-_DOWN_MILLISECONDS = 2000
 _SLOTS = [(0, 5460), (5461, 10922), (10923, 16383)]
 
 
@@ -27,11 +26,14 @@ def make_certificate(folder):
 
 
 class _Group(contextlib.ExitStack):
-    """With a password, every server and Sentinel demands it, and TLS too."""
+    """With a password, every server and Sentinel demands it, and TLS too.
 
-    def __init__(self, folder, password=""):
+    A primary that is silent for `down_milliseconds` is failed over.
+    """
+
+    def __init__(self, folder, password="", down_milliseconds=60_000):
         super().__init__()
-        self.folder, self.servers = folder, []
+        self.folder, self.servers, self._down_milliseconds = folder, [], down_milliseconds
         self._guard = (password, *make_certificate(folder)) if password else None
 
     def __enter__(self):
@@ -71,13 +73,6 @@ class _Group(contextlib.ExitStack):
             f"{scheme}{kind}://{user}{','.join(one.url_parts[2] for one in servers)}{path}{query}"
         )
 
-    def _until_following(self, primary, count):
-        def confirmations():
-            with primary.client() as client:
-                return client.pipeline(False).publish("x", "").wait(count, 100).execute()[1]
-
-        eventually(lambda: confirmations() == count)
-
 
 class Sentinels(_Group):
     """A primary, two replicas and three Sentinels."""
@@ -101,7 +96,7 @@ class Sentinels(_Group):
         primary = self._start()
         for _ in range(2):
             self._start("--replicaof", "127.0.0.1", primary.port)
-        self._until_following(primary, 2)
+        eventually(lambda: len(primary.ask("ROLE")[2]) == 2)
         self.sentinels = [self._watch(primary, self.folder / f"sentinel-{n}") for n in range(3)]
         for one in self.sentinels:
             eventually(lambda one=one: "slaves=2,sentinels=3" in self._view(one))
@@ -111,7 +106,7 @@ class Sentinels(_Group):
         sentinel = RedisServer(folder, ("--sentinel",), self._guard)
         lines = [
             f"monitor basil 127.0.0.1 {primary.port} 2",
-            f"down-after-milliseconds basil {_DOWN_MILLISECONDS}",
+            f"down-after-milliseconds basil {self._down_milliseconds}",
             "failover-timeout basil 4000",
             "parallel-syncs basil 2",
             *([f"auth-pass basil {self._guard[0]}"] if self._guard else []),
@@ -127,11 +122,7 @@ class Sentinels(_Group):
 
 
 class Cluster(_Group):
-    """Three primaries. `replicas` says how many each has."""
-
-    def __init__(self, folder, password="", replicas=(1, 1, 1)):
-        super().__init__(folder, password)
-        self._replicas = replicas
+    """Three primaries, each with a replica."""
 
     def primary_of(self, study):
         asked = next(one for one in self.servers if one.process.poll() is None)
@@ -155,11 +146,11 @@ class Cluster(_Group):
         eventually(lambda: self.primary_of(study) is target)
 
     def _build(self):
-        buses = free_ports("127.0.0.1", 3 + sum(self._replicas))
+        buses = free_ports("127.0.0.1", 6)
         for bus in buses:
             self._start(
                 *("--cluster-enabled", "yes", "--cluster-port", bus),
-                *("--cluster-node-timeout", _DOWN_MILLISECONDS),
+                *("--cluster-node-timeout", self._down_milliseconds),
                 *(
                     "--cluster-replica-validity-factor",
                     0,
@@ -167,26 +158,24 @@ class Cluster(_Group):
                     "no",
                 ),
             )
-        primaries, spare = self.servers[:3], iter(self.servers[3:])
+        primaries, replicas = self.servers[:3], self.servers[3:]
         for epoch, (primary, slots) in enumerate(zip(primaries, _SLOTS, strict=True), 1):
             primary.ask("CLUSTER", "ADDSLOTSRANGE", *slots)
             primary.ask("CLUSTER", "SET-CONFIG-EPOCH", epoch)
         for n, server in enumerate(self.servers):
             for other, bus in zip(self.servers[:n], buses, strict=False):
                 server.ask("CLUSTER", "MEET", "127.0.0.1", other.port, bus)
-        for primary, count in zip(primaries, self._replicas, strict=True):
-            for _ in range(count):
-                replica = next(spare)
-                eventually(lambda r=replica, p=primary: _follows(r, p.ask("CLUSTER", "MYID")))
+        for primary, replica in zip(primaries, replicas, strict=True):
+            eventually(lambda r=replica, p=primary: _follows(r, p.ask("CLUSTER", "MYID")))
         for server in self.servers:
             eventually(lambda server=server: self._knows_all(server))
-        for primary, count in zip(primaries, self._replicas, strict=True):
-            eventually(lambda p=primary, n=count: len(p.ask("ROLE")[2]) == n)
+        for primary in primaries:
+            eventually(lambda primary=primary: primary.ask("ROLE")[2])
         self.url = self._url(primaries[:2])
 
     def _knows_all(self, server):
         replicas = server.ask("CLUSTER", "NODES").count("slave")
-        return replicas == sum(self._replicas) and "state:ok" in server.ask("CLUSTER", "INFO")
+        return replicas == 3 and "state:ok" in server.ask("CLUSTER", "INFO")
 
 
 def _follows(replica, primary_id):

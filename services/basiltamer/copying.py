@@ -25,19 +25,24 @@ class Copied(NamedTuple):
     """Whether the source took more while it was being copied."""
 
 
-def choose_studies(source: Store, target: Store, names: list[str]) -> list[str]:
-    """By default all. Nothing that the target holds is overwritten, but for an unfinished copy."""
+def choose_studies(source: Store, names: list[str]) -> list[str]:
+    """By default all."""
     names = list(dict.fromkeys(names)) or [one for one in source.studies() if one != SERVICE]
     if not names:
         raise InvalidInput("the store holds no study")
     for name in names:
         stored_study(source, name)
+    return names
+
+
+def check_absent(target: Store, names: list[str]) -> None:
+    """Nothing that the target holds is overwritten, but for an unfinished copy."""
+    for name in names:
         if target.names(name) and not target.get(name, UNFINISHED_COPY):
             raise InvalidInput(
                 f"the target already has the study {name}, so nothing was copied. Give a new "
                 "folder or an empty Redis, or name only the studies that it lacks"
             )
-    return names
 
 
 def copy_keys(source: Store, target: Store) -> bool:

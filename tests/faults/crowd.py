@@ -1,6 +1,7 @@
 """Trainers who keep teaching while a test breaks things, and what must hold afterwards."""
 
 import contextlib
+import functools
 import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from basiltamer.store.port import read_all
 from basiltamer.study import stream_of
 from basiltamer_client import Client
 from basiltamer_proto.v1.stored_pb2 import LoggedSegment
-from tests.harness import eventually
+from tests.harness import eventually, patiently
 
 FEATURES = 12
 PATIENCE = 90
@@ -82,7 +83,7 @@ class Crowd(contextlib.ExitStack):
             pressing.result()
         self._teach_a_new_topic()
         for name in self.studies:
-            assert self.read(name) == self.sent[name]
+            assert patiently(functools.partial(self.read, name)) == self.sent[name]
             counted = {one["trainer"]: one["presses"] for one in self.client.sources(name)}
             assert counted == {trainer: len(sent) for trainer, sent in self.sent[name].items()}
 

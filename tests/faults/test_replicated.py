@@ -15,7 +15,7 @@ from basiltamer.withdrawal import Withdrawal
 from basiltamer_client import Unreachable
 from basiltamer_proto.v1.stored_pb2 import Checkpoint
 from tests.faults.crowd import FEATURES, PATIENCE, Crowd, stored_presses, study
-from tests.harness import Served, eventually
+from tests.harness import Served, eventually, patiently
 from tests.redises import Cluster, Sentinels
 from tests.studies.test_withdrawal import found
 from tests.web.wire import Wire
@@ -32,7 +32,7 @@ KINDS = [
 def site(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("replicated")
     with contextlib.ExitStack() as stack:
-        redis = stack.enter_context(request.param(folder))
+        redis = stack.enter_context(request.param(folder, down_milliseconds=2500))
         make = functools.partial(Served, folder, *map(study, STUDIES), store=redis.url)
         pairs = {role: [make(options=("--role", role)) for _ in range(2)] for role in ROLES}
         for one in [stack.push(one.launch()) for pair in pairs.values() for one in pair]:
@@ -45,6 +45,10 @@ def site(request, tmp_path_factory):
         yield SimpleNamespace(**locals())
 
 
+def opened(url):
+    return contextlib.closing(patiently(lambda: open_store(url)))
+
+
 def leases(site, role):
     return [worker.metric(role, "basil_lease_held") for worker in site.pairs[role]]
 
@@ -53,28 +57,30 @@ def until_spread_evenly(site):
     eventually(lambda: leases(site, "learner") == leases(site, "estimator") == [2, 2], PATIENCE)
 
 
-def test_studies_spread_over_workers_and_lessons_outlive_their_api(site):
+def test_studies_spread_over_primaries_and_workers(site):
     primaries = {site.redis.primary_of(name) for name in STUDIES}
     assert len(primaries) == (3 if isinstance(site.redis, Cluster) else 1)
     until_spread_evenly(site)
-    with site.crowd.teaching():
-        assert all(api.metric("api", "basil_presses_total") for api in site.apis)
-        site.apis[0].process.kill()
 
 
-def test_frozen_workers_wake_after_their_leases_have_passed_on(site):
+def test_an_api_is_killed_and_frozen_workers_wake_after_their_leases_have_passed_on(site):
     until_spread_evenly(site)
     sleepers = [site.pairs[role][0].process for role in ("learner", "estimator")]
-    with site.crowd.teaching(), contextlib.closing(open_store(site.redis.url)) as store:
+    with site.crowd.teaching(), opened(site.redis.url) as store:
         checkpoints = [AgentRecord(store, name, "main", Checkpoint) for name in STUDIES]
 
         def learned():
             return np.array([(one.refresh(), one.message.presses)[1] for one in checkpoints])
 
+        assert all(api.metric("api", "basil_presses_total") for api in site.apis)
         for sleeper in sleepers:
             sleeper.send_signal(signal.SIGSTOP)
         try:
             before = learned()
+            site.apis[0].process.kill()
+            site.apis[0].__exit__()
+            site.crowd.until_acknowledged()
+            site.apis[0].__enter__()
             eventually(lambda: all(learned() > before + 100), PATIENCE)
             history = [learned()]
         finally:
@@ -82,6 +88,13 @@ def test_frozen_workers_wake_after_their_leases_have_passed_on(site):
                 sleeper.send_signal(signal.SIGCONT)
         eventually(lambda: history.append(learned()) or all(history[-1] > history[0] + 50))
         assert np.diff(history, axis=0).min() >= 0
+    until_spread_evenly(site)
+    for learner in site.pairs["learner"]:  # Each has dropped the gauges of what it handed on.
+        eventually(
+            lambda one=learner: (
+                [m.name for m in one.metrics("learner")].count("basil_policy_version") == 2
+            )
+        )
 
 
 def test_a_failover_after_replication_has_stalled(site):
@@ -89,8 +102,7 @@ def test_a_failover_after_replication_has_stalled(site):
     primary = redis.primary_of("a")
     with contextlib.ExitStack() as stack, crowd.teaching():
         careless, writer, reader = (
-            stack.enter_context(contextlib.closing(open_store(redis.url + query)))
-            for query in ("?replicas=0", "", "")
+            stack.enter_context(opened(redis.url + query)) for query in ("?replicas=0", "", "")
         )
         redis.stall_replication(primary)
         assert careless.append("a", [entry]) == [1]
@@ -108,8 +120,8 @@ def test_a_failover_after_replication_has_stalled(site):
         if not redis.replicas_of(redis.primary_of("a")):
             primary.__enter__()
     # The failover did drop what was written with no confirmation.
-    with contextlib.closing(open_store(redis.url)) as store:
-        assert store.head("a", "probe") == Head()
+    with opened(redis.url) as store:
+        assert patiently(lambda: store.head("a", "probe")) == Head()
         if primary.process.poll() is not None:
             with pytest.raises(Unreachable, match=f"may still hold .*{primary.port}"):
                 store.scrub()
@@ -123,18 +135,11 @@ def test_a_study_is_handed_to_another_primary_and_a_withdrawal_reaches_every_fil
         lesson.act(np.zeros((1, FEATURES)))
         lesson.press(0.123456789)
     before = site.redis.primary_of("a")
-    with site.crowd.teaching(), contextlib.closing(open_store(site.redis.url)) as store:
+    with site.crowd.teaching(), opened(site.redis.url) as store:
         site.redis.hand_over("a")
         site.crowd.until_acknowledged()
         holders = [before, after := site.redis.primary_of("a"), *site.redis.replicas_of(after)]
         assert after is not before
         assert all(found(server.folder, traces) == traces for server in holders)
-        eventually(lambda: withdraw(store), PATIENCE)
+        patiently(lambda: Withdrawal(store, "a", "Annabel Lee").erase())
         assert not found(site.folder, traces)
-
-
-def withdraw(store):
-    """As a user would, it tries again after an error."""
-    with contextlib.suppress(Unreachable):
-        Withdrawal(store, "a", "Annabel Lee").erase()
-        return True

@@ -49,7 +49,7 @@ def test_a_backup_of_redis_is_restored_to_an_empty_one(tmp_path):
         with pytest.raises(Refused, match="revoked"):
             Tokens(store).verify(f"Bearer {revoked}")
         with pytest.raises(InvalidInput, match="already has the study s"):
-            copying.choose_studies(open_store(str(backup)), store, [])
+            copying.check_absent(store, ["s"])
 
 
 def test_a_target_with_keys_of_its_own_keeps_them_and_its_tokens(tmp_path):
@@ -86,6 +86,6 @@ def test_an_interrupted_copy_is_not_served_and_can_be_made_again(location, tmp_p
             copying.copy_study(desk.store, target, "s")
     with pytest.raises(InvalidInput, match="unfinished"):
         register(target, desk.study.file)
-    assert copying.choose_studies(desk.store, target, []) == ["s"]
+    copying.check_absent(target, ["s"])
     copying.copy_study(desk.store, target, "s")
     assert contents(target) == contents(desk.store)

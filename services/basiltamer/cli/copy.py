@@ -20,13 +20,15 @@ def copy(
     as_json: options.Json = False,
 ) -> None:
     """Copy studies to another store: to back them up, restore them or move them to Redis."""
-    from basiltamer.copying import choose_studies, copy_keys, copy_study
+    from basiltamer.copying import check_absent, choose_studies, copy_keys, copy_study
     from basiltamer.store.opening import open_store
 
-    with opened_store(store) as source, contextlib.closing(open_store(to)) as target:
-        names = choose_studies(source, target, list(map(study_name, studies or ())))
-        links_kept = copy_keys(source, target)
-        copies = {name: copy_study(source, target, name) for name in names}
+    with opened_store(store) as source:
+        names = choose_studies(source, list(map(study_name, studies or ())))
+        with contextlib.closing(open_store(to)) as target:
+            check_absent(target, names)
+            links_kept = copy_keys(source, target)
+            copies = {name: copy_study(source, target, name) for name in names}
     lines = [
         f"Copied and checked {name}: {one.entries:,} entries, {one.size / 1e6:,.1f} MB."
         + " It is being taught, and the copy lacks what came meanwhile." * one.outgrown

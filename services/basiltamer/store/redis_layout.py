@@ -46,7 +46,7 @@ class Surveyor:
             try:
                 shards = self._ask(informant)
             except Unreachable as error:
-                failures.append(str(error))
+                failures.append(str(error).rstrip("."))
             else:
                 self._informants.sort(key=lambda one: one is not informant)
                 return shards

@@ -34,10 +34,13 @@ class Lease:
             relieving: also take it from a worker that holds two more than that.
         """
         try:
-            revision, value = self._store.get(self._study, self._name) or (0, b"")
+            self._tend(load, relieving)
         except Unreachable:
             self._revision = 0  # Its holder could not renew it either, and gets time to.
             raise
+
+    def _tend(self, load: int, relieving: bool) -> None:
+        revision, value = self._store.get(self._study, self._name) or (0, b"")
         holder, their_load = value[:_HOLDER_BYTES], int.from_bytes(value[_HOLDER_BYTES:])
         renewed = revision != self._revision
         if renewed:
