@@ -3,11 +3,12 @@ import traceback
 
 import pytest
 
+from basiltamer.deployment import free_ports
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Append
 from basiltamer_client import BasilError, InvalidInput, Unreachable
 from tests.harness import DURABLE, RedisServer, eventually
-from tests.redises import SETTINGS, make_certificate
+from tests.redises import SETTINGS, Cluster, make_certificate
 
 
 @pytest.mark.parametrize(
@@ -96,6 +97,15 @@ def test_tls_checks_the_server_and_the_password_may_come_from_the_environment(
         for unproven in url.partition("?")[0], url.replace("127.0.0.1", "localhost"):
             with pytest.raises(Unreachable, match="certificate verify failed"):
                 open_store(unproven)
+
+
+def test_a_node_that_knows_no_cluster_is_passed_over(tmp_path):
+    [bus] = free_ports("127.0.0.1", 1)
+    settings = *DURABLE, "--cluster-enabled", "yes", "--cluster-port", bus
+    with RedisServer(tmp_path / "stray", settings) as stray, Cluster(tmp_path) as cluster:
+        with pytest.raises(Unreachable, match="its cluster is down"):
+            open_store(stray.url)
+        assert open_store(f"{stray.url},127.0.0.1:{cluster.servers[-1].port}").names("s") == []
 
 
 def test_a_unix_socket(tmp_path):

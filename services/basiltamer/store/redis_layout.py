@@ -40,7 +40,7 @@ class Surveyor:
         )
 
     def survey(self) -> list[Shard]:
-        """As the first informant that answers has it. That one is asked first next time."""
+        """As the first informant that knows has it. That one is asked first next time."""
         failures = []
         for informant in self._informants:
             try:
@@ -83,12 +83,17 @@ class Surveyor:
         with sentinel.asking() as client:
             primary = client.sentinel_master(self._url.group)
             replicas = client.sentinel_slaves(self._url.group)
+        if primary["is_sdown"]:  # Another Sentinel may know of its successor.
+            raise Unreachable(f"{sentinel.name} says that the primary is down")
         is_up = {(one["ip"], one["port"]): not one["is_sdown"] for one in replicas}
         return self._shard((primary["ip"], primary["port"]), is_up, _ALL_SLOTS)
 
     def _cluster_of(self, informant: Server) -> list[Shard]:
         with informant.asking() as client:
+            state = client.execute_command("CLUSTER", "INFO")
             lines = client.execute_command("CLUSTER", "NODES").decode().splitlines()
+        if b"cluster_state:ok" not in state:  # It may be cut off, or have lost its memory.
+            raise Unreachable(f"{informant.name} says that its cluster is down")
         nodes = [_Node(line, informant) for line in lines]
         nodes = [node for node in nodes if not node.flags & {"handshake", "noaddr"}]
         self._replicated |= any("slave" in node.flags for node in nodes)
