@@ -73,6 +73,8 @@ class Experiment(BaseModel):
     task: Annotated[str, AfterValidator(canonical)]
     task_options: dict[str, JsonValue] = {}
     algorithms: Entrants = [Entrant()]
+    parts: dict[str, JsonValue] = {}
+    """Set in every algorithm that does not give them itself."""
     crowd: Crowd = [Group()]
     conditions: list[Variation] = Field([], max_length=_MOST_CONDITIONS)
     grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
@@ -100,12 +102,16 @@ class Experiment(BaseModel):
     def _as_published_on_the_task(cls, given: Any) -> Any:
         if not (isinstance(given, dict) and isinstance(given.get("task"), str)):
             return given
-        task = canonical(given["task"])
+        task, parts = canonical(given["task"]), given.get("parts")
+
+        def entrant(algorithm: Any) -> Any:
+            table = with_settings_for(task, algorithm)
+            return parts | table if isinstance(parts, dict) and isinstance(table, dict) else table
 
         def settled(table: Any) -> Any:
             if not (isinstance(table, dict) and isinstance(table.get("algorithms"), list)):
                 return table
-            return table | {"algorithms": [with_settings_for(task, a) for a in table["algorithms"]]}
+            return table | {"algorithms": list(map(entrant, table["algorithms"]))}
 
         if isinstance(given.get("conditions"), list):
             given = given | {"conditions": list(map(settled, given["conditions"]))}

@@ -112,6 +112,8 @@ class Algorithm(DeepParts, RewardParts):
             return given
         given = _labelled(given)
         row = ALGORITHMS[given["name"]].copy()
+        if (human := given.get("human")) is not None:
+            row = _human_side(human, row) | row
         if given.get("bias", row.get("bias", "crowd")) != "crowd":
             row.setdefault("silence", "ignored")
         return row | given
@@ -164,6 +166,14 @@ class Algorithm(DeepParts, RewardParts):
         model = self.model or ("deep" if deep else "linear")
         loss = self.loss or ("per-step" if model == "deep" else "sum")
         return self.model_copy(update={"model": model, "loss": loss})
+
+
+def _human_side(name: Any, row: dict[str, Any]) -> dict[str, Any]:
+    if "reward" not in row or "presses" in row:
+        raise ValueError("human needs an algorithm whose name begins with arl- or annealed-")
+    if name not in (names := [one for one, parts in ALGORITHMS.items() if "reward" not in parts]):
+        raise ValueError(f"human must be one of {', '.join(names)}")
+    return ALGORITHMS[name] | {"epsilon": 0.0}
 
 
 def with_settings_for(task: str, given: Any) -> Any:

@@ -20,12 +20,18 @@ _MOST_TRIAL_SHARE = 0.25
 _MOST_UNWEIGHED = 32
 
 
-def match(choices: Choices, human: Floats, lengths: list[int]) -> Floats:
-    """For each episode, how often the human model would have chosen the same: 0 is chance."""
-    starts = np.cumsum(lengths) - lengths
-    same = np.add.reduceat(choices.shares_of_best(human)[choices.taken], starts)
-    chance = np.add.reduceat(1 / choices.counts, starts)
-    return np.asarray((same - chance) / np.maximum(lengths - chance, 1e-9))
+def match(choices: Choices, own: Floats, human: Floats, episodes: list[Episode]) -> Floats:
+    """Per episode, how often the human model thinks a policy's choice best, less how often worst.
+
+    So chance gives 0, and turning the model upside down turns the sign.
+
+    Args:
+        own: (N,) the policy's chance of each option.
+        human: (N,) the human model's values.
+    """
+    lengths = np.array([episode.opening.length for episode in episodes])
+    favour = own * (choices.shares_of_best(human) - choices.shares_of_best(-human))
+    return np.asarray(np.add.reduceat(favour, choices.starts[lengths.cumsum() - lengths]) / lengths)
 
 
 class Weigher:
@@ -67,7 +73,7 @@ class Weigher:
             self.learner.guide, self._weight = policy.guide, policy.guide.weight
         self._known = self._episodes
 
-    def guide(self, model: Policy) -> Guide:
+    def guide(self, model: Policy, own: Policy) -> Guide:
         """The human model's values are scaled to differ by about 1 at the best episodes' steps."""
         algorithm, best = self._algorithm, [episode for *_, episode in self._best]
         guide = Guide(model, combination=Combination[algorithm.combination.upper()])
@@ -83,23 +89,24 @@ class Weigher:
         else:
             share = min(algorithm.trials / self._episodes, _MOST_TRIAL_SHARE)
             if algorithm.weighting == "incremental":
-                self._follow(model)
+                self._follow(model, own)
             else:
-                self._bootstrap(best, choices, values)
+                matches = match(choices, self.learner.preferred(choices, own), values, best)
+                self._bootstrap(best, matches)
         weight = max(self._weight, 0.0)
         return replace(guide, weight=weight, scale=1 / spread, unit=unit, trial_share=share)
 
-    def _bootstrap(self, best: list[Episode], choices: Choices, values: Floats) -> None:
+    def _bootstrap(self, best: list[Episode], matches: Floats) -> None:
         """Equation 4: the mean match of the best episodes, each in proportion to performance."""
         performances = np.array([episode.score for episode in best]) - self._worst
-        matches = match(choices, values, [episode.opening.length for episode in best])
         self._weight = float(performances @ matches / (performances.sum() or 1))
 
-    def _follow(self, model: Policy) -> None:
+    def _follow(self, model: Policy, own: Policy) -> None:
         """Equation 5: between the last weight and this episode's match, by their performances."""
         while self._unweighed:
             choices = self._choices_of([episode := self._unweighed.popleft()])
-            matched = match(choices, choices.values(model), [episode.opening.length]).item()
+            preferred = self.learner.preferred(choices, own)
+            matched = match(choices, preferred, choices.values(model), [episode]).item()
             before, self._performance = self._performance, episode.score - self._worst
             if total := before + self._performance:
                 self._weight = (before * self._weight + self._performance * matched) / total
@@ -122,8 +129,9 @@ class Augmented:
 
     def policy(self) -> Policy:
         learner = self._weigher.learner
-        learner.guide = self._weigher.guide(self._human.policy())
-        return learner.policy()
+        own = learner.policy()
+        learner.guide = self._weigher.guide(self._human.policy(), own)
+        return replace(own, guide=learner.guide, wants_candidates=True)
 
     def resume(self, policy: Policy) -> None:
         self._human.resume(policy.human_model)

@@ -1,6 +1,7 @@
 """Learners that search a linear policy's weights: noisy cross-entropy, and policy gradient."""
 
 import heapq
+from dataclasses import replace
 
 import numpy as np
 from scipy.signal import lfilter
@@ -53,7 +54,7 @@ class CrossEntropy(RewardLearner):
     def policy(self) -> Policy:
         self._published = True
         mean, spread = (last_layer.to_layer(v, self._shape) for v in (self._mean, self._spread))
-        return Policy([mean], wants_candidates=True, spread=spread, guide=self.guide)
+        return Policy([mean], wants_candidates=True, spread=spread)
 
     def resume(self, policy: Policy) -> None:
         """The log does not say how much of the best weights came from the guide."""
@@ -85,7 +86,7 @@ class CrossEntropy(RewardLearner):
         if not (self.guide and self.guide.weight):
             return np.zeros_like(self._mean)
         choices = Choices(Steps.join(openings), self._shape)
-        added = choices.added(self.policy())
+        added = choices.added(replace(self.policy(), guide=self.guide))
         added = added - added[choices.taken].repeat(choices.counts)
         rows = choices.rows.astype(np.float64)
         return np.asarray(np.linalg.lstsq(rows.T @ rows, rows.T @ added, 1e-10)[0])
@@ -121,7 +122,7 @@ class PolicyGradient(RewardLearner):
 
     def policy(self) -> Policy:
         layer = last_layer.to_layer(self._weights, self._shape)
-        return Policy([layer], wants_candidates=True, temperature=1.0, guide=self.guide)
+        return Policy([layer], wants_candidates=True, temperature=1.0)
 
     def _climb(self) -> None:
         steps = Steps.join([stretch.steps for stretch in self._batch])

@@ -7,6 +7,7 @@ import numpy as np
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.choices import Choices
 from basiltamer.learning.estimate import Estimate
+from basiltamer.learning.feedback import Floats
 from basiltamer.learning.rewards import STRETCH_STEPS, Stretch
 from basiltamer_client.sdk.policy import Guide, Policy
 from basiltamer_client.sdk.shape import Shape
@@ -35,6 +36,10 @@ class RewardLearner(abc.ABC):
     def unit(self, choices: Choices) -> float:
         """A difference in its values that matters at such steps."""
         return 1.0
+
+    def preferred(self, choices: Choices, policy: Policy) -> Floats:
+        """(N,) what its policies choose at the steps of these episodes: by default, as they did."""
+        return np.bincount(choices.taken, minlength=choices.counts.sum()).astype(np.float32)
 
     def step(self) -> bool:
         changed, self._changed = self._changed, False

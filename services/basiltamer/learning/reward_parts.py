@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 REWARD_LEARNERS: dict[str, dict[str, Any]] = {
-    "cross-entropy": {"batch": 100},
-    "policy-gradient": {"batch": 8, "reward_rate": 0.05, "discount": 0.9},
+    "cross-entropy": {"human_scale": 1.0},
+    "policy-gradient": {"batch": 4, "reward_rate": 0.1, "discount": 0.9},
     "sarsa-lambda": {"reward_rate": 0.125, "discount": 1.0, "epsilon": 0.01},
 }
 """Each one's settings, alone or with people."""
@@ -35,6 +35,8 @@ class RewardParts(BaseModel):
     """Of each feature alone."""
     tile_width: float = Field(0.5, ge=1e-6, le=1e9)
 
+    human: str | None = None
+    """With reward, the algorithm whose parts learn from presses, in place of `crowd-basil`."""
     combination: Literal["linear", "exponential"] = "linear"
     weighting: Literal["bootstrapped", "incremental", "annealed"] = "bootstrapped"
     """Of human feedback: by the ARL paper's equation 4, by its equation 5, or by time alone."""
@@ -42,7 +44,7 @@ class RewardParts(BaseModel):
     """How many equation 4 goes by."""
     annealing: float = Field(0.98, ge=0, le=1)
     """The share of an annealed weight that is left after each episode."""
-    human_scale: float = Field(1.0, gt=0, le=1e4)
+    human_scale: float = Field(4.0, gt=0, le=1e4)
     """How much human feedback counts at a weight of 1, in the reward learner's own unit."""
     trials: float = Field(25.0, ge=0, le=1e6)
     """After n episodes, the share trials / n, and a quarter at most, is played at a weight of 1."""

@@ -50,6 +50,10 @@ class Sarsa(RewardLearner):
         """The usual size of a step's reward."""
         return self._rewards / self._steps if self._rewards else 1.0
 
+    def preferred(self, choices: Choices, policy: Policy) -> Floats:
+        """It keeps one policy. What it did under a guide would only vouch for that guide."""
+        return choices.shares_of_best(choices.values(policy))
+
     def policy(self) -> Policy:
         """The table is sent in half precision, so it is centred over the actions and scaled."""
         features, outputs = self._shape.features, self._shape.outputs
@@ -60,9 +64,8 @@ class Sarsa(RewardLearner):
         return Policy(
             [Layer(weights, np.zeros(outputs, np.float32))],
             epsilon=self._algorithm.epsilon,
-            wants_candidates=self._algorithm.record_candidates or self.guide is not None,
+            wants_candidates=self._algorithm.record_candidates,
             tiles=Tiles(self._grids, cells),
-            guide=self.guide,
         )
 
 
