@@ -21,11 +21,15 @@ class Setting(NamedTuple):
     noise: float
     games: int
     """For the final score."""
+    algorithm: str = "crowd-basil"
 
 
 SETTINGS = {
     "bowling": Setting(seconds=120, speed=10, offset=1.0, noise=0.2, games=5),
     "tetris": Setting(seconds=30, speed=50, offset=5.0, noise=1.0, games=100),
+    "keepaway": Setting(
+        seconds=30, speed=50, offset=1.0, noise=0.2, games=100, algorithm="arl-sarsa-lambda"
+    ),
 }
 
 

@@ -135,7 +135,8 @@ class _Dashboard:
             "backlog": max(status.segments_stored - status.segments_read, 0),
             "presses": sum(source.presses for source in status.sources),
             "steps": sum(source.steps for source in status.sources),
-            "scores": [[s.at, _plain(s.score), s.presses] for s in status.scores],
+            "weight": _human_weight(status),
+            "scores": [[s.at, _plain(s.score), s.presses, _human_weight(s)] for s in status.scores],
             "circumstances": [_terms(terms) for terms in estimate.circumstances],
             "states": {state: sum(s["state"] == state for s in sources) for state in _STATES},
             "sources": sources[:_MOST_ROWS],
@@ -196,6 +197,10 @@ class _Dashboard:
 def _plain(number: float) -> float | None:
     """JSON has no infinity."""
     return number if math.isfinite(number) else None
+
+
+def _human_weight(of: pb.Status | pb.Score) -> float | None:
+    return _plain(of.human_weight) if of.HasField("human_weight") else None
 
 
 def _terms(terms: pb.Terms) -> dict[str, Any]:

@@ -68,14 +68,6 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return [float(p) for p in adjusted.clip(max=1)[np.argsort(order)]]
 
 
-def mean_and_reach(values: Floats) -> tuple[Floats, Floats]:
-    """Along the first axis, with half the width of the 95% t interval; NaN for one value."""
-    mean, count = values.mean(axis=0), len(values)
-    if count < 2:
-        return mean, mean * np.nan
-    return mean, stats.t.ppf(0.975, count - 1) * values.std(axis=0, ddof=1) / np.sqrt(count)
-
-
 def _indicators(units: pl.DataFrame, factors: Sequence[str]) -> Floats:
     numbers: dict[object, int] = {}
     rows = units.select(factors).rows() if factors else [()] * len(units)

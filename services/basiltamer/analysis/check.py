@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from basiltamer.study import check_script
+from basiltamer.study import check_learnable, check_script
 from basiltamer.study_file import OwnTask, StudyFile
 from basiltamer_client.sdk.errors import BasilError
 from basiltamer_client.sdk.shape import Features
 from basiltamer_client.tasks.catalog import load_task
-from basiltamer_client.tasks.core import Run, Task
+from basiltamer_client.tasks.core import Outcome, Run, Task
 
 Level = Literal["ok", "warning", "problem"]
 
@@ -39,6 +39,8 @@ def check_study(file: StudyFile) -> Iterator[Finding]:
         return
     try:
         task = load_task(file.task, file.task_options)
+        for algorithm in algorithms:
+            check_learnable(algorithm.for_task(task.deep), task.shape)
     except BasilError as error:
         yield Finding("loads", "problem", str(error))
         return
@@ -51,6 +53,8 @@ def check_study(file: StudyFile) -> Iterator[Finding]:
         "seeds": _seeds,
         "speed": _speed,
     }
+    if any(algorithm.reward != "ignored" for algorithm in algorithms):
+        checks["rewards"] = _rewards
     if file.course.script:
         checks["script"] = functools.partial(_script, file)
     for name, check in checks.items():
@@ -82,12 +86,14 @@ def _script(file: StudyFile, task: Task) -> tuple[Level, str]:
     return "ok", "; ".join(check_script(file, task))
 
 
-def _wander(task: Task, run: Run) -> Iterator[Features]:
+def _wander(task: Task, run: Run, outcomes: list[Outcome] | None = None) -> Iterator[Features]:
     """The features before each of some random steps; fewer if the task is slow."""
     rng, deadline = np.random.default_rng(0), time.monotonic() + _MOST_SECONDS
     for _ in range(_STEPS):
         yield (features := task.shape.check(run.features()))
         outcome = run.step(int(rng.integers(task.shape.actions or len(features))))
+        if outcomes is not None:
+            outcomes.append(outcome)
         if outcome.terminated or outcome.truncated:
             run.reset()
         if time.monotonic() > deadline:
@@ -99,6 +105,16 @@ def _steps(task: Task) -> tuple[Level, str]:
     if len(set(seen)) == 1:
         return "warning", "the observation never changed: give the agent what the trainer can see"
     return "ok", f"{len(seen)} random steps gave finite features"
+
+
+def _rewards(task: Task) -> tuple[Level, str]:
+    outcomes: list[Outcome] = []
+    list(_wander(task, task.start(0), outcomes))
+    paid, ends = sum(bool(o.reward) for o in outcomes), sum(any(o[1:]) for o in outcomes)
+    counts = f"{len(outcomes)} random steps gave {paid} rewards and ended {ends} episodes"
+    if not ends:
+        return "warning", f"{counts}: most learning from reward waits for the end of one"
+    return "ok", counts
 
 
 def _renders(task: Task) -> tuple[Level, str]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from basiltamer.analysis.experiment_baseline import compare
 from basiltamer.analysis.experiment_file import Experiment
+from basiltamer.analysis.means import mean_and_reach
 from basiltamer.learning.feedback import Floats
 
 
@@ -22,8 +22,8 @@ class Mean(NamedTuple):
 
     @classmethod
     def of(cls, samples: Floats) -> "Mean":
-        mean, seeds = samples.mean(0), len(samples)
-        margin = stdtrit(seeds - 1, 0.975) * samples.std(0, ddof=1) / seeds**0.5 if seeds > 1 else 0
+        mean, reach = mean_and_reach(samples)
+        margin = np.nan_to_num(reach)
         return cls(mean, mean - margin, mean + margin)
 
 

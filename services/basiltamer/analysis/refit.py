@@ -62,6 +62,7 @@ def refit(
     for agent in [MAIN] if changes.together else data["agents"]["agent"]:
         algorithm = changes.algorithm or data.study.file.algorithms[_key(data, agent)]
         check_learnable(algorithm.for_task(data.study.description.deep), data.study.shape)
+        _check_candidates(data, algorithm)
         for snapshot in relearn(data, agent, algorithm, changes.seed, snapshots):
             if task and games:
                 score = statistics.fmean(greedy_scores(task, snapshot.policy, games, changes.seed))
@@ -72,6 +73,19 @@ def refit(
     data.tables |= {"agents": table_of("agents", agents), "scores": table_of("scores", scores)}
     data.correct(estimates)
     return data
+
+
+def _check_candidates(data: Dataset, algorithm: Algorithm) -> None:
+    compares = algorithm.searches or "ignored" not in (algorithm.presses, algorithm.reward)
+    if (
+        compares
+        and len(data["steps"])
+        and not (data.study.shape.actions or len(data["candidates"]))
+    ):
+        raise InvalidInput(
+            f"{algorithm.name} needs the candidates that were not chosen, and this export has none. "
+            "A study keeps them if its algorithm has record_candidates = true"
+        )
 
 
 def _key(data: Dataset, agent: str) -> str:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from basiltamer.analysis.anova import mean_and_reach
 from basiltamer.analysis.comparisons import agent_levels
 from basiltamer.analysis.dataset import Dataset
+from basiltamer.analysis.means import mean_and_reach
 from basiltamer.learning.credit import HORIZON_SECONDS
 from basiltamer.learning.feedback import Floats
 

@@ -9,9 +9,9 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from basiltamer.analysis.anova import mean_and_reach
 from basiltamer.analysis.comparisons import Comparison, factor_name
 from basiltamer.analysis.fit_plot import GREY, MOST_BARS, MOST_VECTORS, plain_label
+from basiltamer.analysis.means import mean_and_reach
 from basiltamer.analysis.report_curves import Curves, averaged
 from basiltamer.learning.feedback import Floats
 

@@ -14,14 +14,18 @@ from basiltamer.cli import options
 
 
 def demo(
-    task: Annotated[Literal["bowling", "tetris"], Option(help="What to teach.")] = "bowling",
+    task: Annotated[
+        Literal["bowling", "tetris", "keepaway"], Option(help="What to teach.")
+    ] = "bowling",
     seconds: Annotated[
-        float | None, Option(min=0.1, help="Of teaching: by default 90 for bowling, 30 for tetris.")
+        float | None, Option(min=0.1, help="Of teaching: by default 120 for bowling, else 30.")
     ] = None,
     store: Annotated[
         str | None, Option(help="A folder or a redis:// URL. By default nothing is kept.")
     ] = None,
-    algorithm: Annotated[str, Option(help="See docs/algorithms.md.")] = "crowd-basil",
+    algorithm: Annotated[
+        str | None, Option(help="By default crowd-basil, or arl-sarsa-lambda for keepaway.")
+    ] = None,
     speed: Annotated[float | None, Option(min=0.01, help="Simulated seconds per real one.")] = None,
     seed: options.Seed = None,
     as_json: options.Json = False,
@@ -40,7 +44,7 @@ def demo(
     from basiltamer_client.tasks.catalog import served_task
     from basiltamer_client.tasks.core import greedy_scores
 
-    if algorithm not in ALGORITHMS:
+    if algorithm and algorithm not in ALGORITHMS:
         raise BadParameter(f"choose from {', '.join(ALGORITHMS)}", param_hint="--algorithm")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     log_as("supervisor")
@@ -48,7 +52,7 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="basil-demo-") as scratch:
         output.stderr.print(f"Starting a service for {task}...")
         where = ServiceOptions(store or scratch, admin_token_file=Path(scratch, "token"))
-        service = prepare([plan.study_file(task, algorithm)], where)
+        service = prepare([plan.study_file(task, algorithm or setting.algorithm)], where)
         [study] = service.deployment.studies
         with (
             Supervisor(service.deployment, service.metrics_ports),
@@ -78,7 +82,10 @@ def demo(
     crowds.print_bias(console, sources, study.description)
     console.print(f"\nPresses: {tally.presses_acknowledged:,} acknowledged, {stored:,} stored.")
     console.print(f"Score: {score:.1f}. The oracles' own play scores {oracle_score:.1f}.")
+    if policy.guide:
+        console.print(f"Weight on their feedback, beside reward: {policy.guide.weight:.2f}.")
     if as_json:
         result = {"presses_stored": stored, "score": score, "oracle_score": oracle_score}
+        result |= {"human_weight": policy.guide.weight} if policy.guide else {}
         names = {"study": study.name, "seed": seed, "sources": sources, **links}
         output.emit_json(tally._asdict() | result | names)

@@ -135,7 +135,8 @@ class PolicyGradient(RewardLearner):
         information += np.eye(len(vague)) * _DAMPING * breadth**2 / len(vague)
         slope = advantages @ played.scores
         direction = np.linalg.solve(information, slope)
-        if (gain := slope @ direction) > 1e-12:
+        # What noise gives along one weight. A policy that hardly explores then hardly moves.
+        if gain := slope @ direction + advantages @ advantages:
             step = direction * np.sqrt(2 * self._algorithm.reward_rate / gain)
             self._weights = self._weights + step
 

@@ -29,7 +29,7 @@ class RewardParts(BaseModel):
     """The share of a generation that the next is drawn around."""
     search_noise: float = Field(4.0, gt=0, le=1e4)
     """Added to each weight's variance in each generation. The first generation's is 100."""
-    trace: float = Field(0.5, ge=0, le=1)
+    trace: float = Field(0.85, ge=0, le=1)
     """Sarsa's lambda."""
     tilings: int = Field(32, ge=1, le=64)
     """Of each feature alone."""

@@ -16,6 +16,7 @@ STRETCH_STEPS = 128
 _MOST_OPEN_BYTES = 256 * 2**20
 """Of unfinished episodes. Past this, those that have waited longest are given up."""
 _REMEMBERED_STRETCHES = 4096
+_NEARLY_WHOLE = 0.8
 
 
 class Steps(NamedTuple):
@@ -152,9 +153,9 @@ class Experience(Replay):
             if episode.waiting.length:
                 stretch = Stretch(steps, episode.waiting.split(1)[0], False, None)
             else:
-                # A task's own limit cuts at the greatest length; a trainer who leaves, sooner.
+                # A task's own limit cuts near the greatest length; a trainer who leaves, sooner.
                 self._longest = max(self._longest, episode.length)
-                whole = terminated or episode.length == self._longest
+                whole = terminated or episode.length >= _NEARLY_WHOLE * self._longest
                 scored = Episode(episode.score, episode.opening) if whole else None
                 stretch = Stretch(steps, None, bool(terminated), scored)
             if not self._is_repeat(lesson, steps):

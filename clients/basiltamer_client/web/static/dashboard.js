@@ -72,7 +72,7 @@ function showAgents({ agents, agent: shown }) {
   menu.hidden = agents.length < 2;
 }
 
-function showFigures({ states, sources, presses, steps, scores, policy, backlog }) {
+function showFigures({ states, sources, presses, steps, scores, policy, backlog, weight }) {
   const figure = (id, value, note) => {
     setText($(id), value == null ? "–" : short(value));
     setText($(`${id}-note`), note);
@@ -83,6 +83,8 @@ function showFigures({ states, sources, presses, steps, scores, policy, backlog 
   figure("here", here, present.map(([state, count]) => `${count} ${state}`).join(", ") || "nobody");
   figure("presses", presses, `across ${short(steps)} steps`);
   figure("greedy", score, scores.length ? `after ${short(pressesThen)} presses` : "not measured");
+  $("weighing").hidden = weight === null;
+  setText($("weight"), weight?.toFixed(2) ?? "");
   figure("policy", policy, backlog ? `${short(backlog)} segments to read` : "has read everything");
   const unlisted = here + states.gone - sources.length;
   setText($("sources-note"), unlisted ? `And ${short(unlisted)} more.` : sources.length ? "" : "Nobody has joined yet.");

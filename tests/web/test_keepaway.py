@@ -1,0 +1,31 @@
+"""Feedback and reward together, from the page to the saved policy."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.harness import Served, basil_json, eventually
+from tests.web.browsers import Trainer
+
+STUDY = Path(__file__).parents[2] / "examples" / "keepaway.toml"
+
+
+def test_the_weight_reaches_the_dashboard_the_metrics_and_the_export(tmp_path, new_page):
+    with Served(tmp_path, STUDY.read_text()) as served, served.client() as client:
+        basil_json("simulate", "--seconds", 2, "--speed", 200, "--seed", 0, *served.flags)
+        weight = client.wait_until_learned("keepaway").guide.weight
+        assert weight > 0
+
+        def gauges():
+            return [s.value for s in served.metrics("learner") if s.name == "basil_human_weight"]
+
+        eventually(lambda: gauges() == [pytest.approx(weight)])
+        (board := new_page()).goto(served.ready["dashboard_url"])
+        expect(board.locator("#weight")).to_have_text(f"{weight:.2f}")
+        trainer = Trainer(new_page()).join(served.ready["join_url"], "ann")
+        trainer.press("9")
+        trainer.wait_until_saved(1)
+    basil_json("export", "keepaway", "--store", served.store, "--out", tmp_path / "out")
+    [policy] = (tmp_path / "out").rglob("*.policy")
+    assert basil_json("play", policy, "--games", 50)["score"] > 6
