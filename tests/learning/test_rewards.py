@@ -46,7 +46,7 @@ class Ear:
 
 
 def segments(episodes, cuts=()):
-    """Step n takes the candidate [n], leaves [-n] and earns n. An episode is (length, truncated)."""
+    """Step n takes the row [n], leaves [-n] and earns n. An episode is (length, truncated)."""
     desk, taken = Desk(Shape(1), Policy(Policy.linear([1]).layers, wants_candidates=True)), []
     calls = itertools.count()
 

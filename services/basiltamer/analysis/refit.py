@@ -83,7 +83,7 @@ def _check_candidates(data: Dataset, algorithm: Algorithm) -> None:
         and not (data.study.shape.actions or len(data["candidates"]))
     ):
         raise InvalidInput(
-            f"{algorithm.name} needs the candidates that were not chosen, and this export has none. "
+            f"{algorithm.name} needs the candidates that were not chosen, which the export lacks. "
             "A study keeps them if its algorithm has record_candidates = true"
         )
 
