@@ -18,6 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from basiltamer.api.tokens import Grant, Tokens
 from basiltamer.design import MAIN
 from basiltamer.learning.feedback import Floats
+from basiltamer.processes import allow_many_files
 from basiltamer.service import Service, ServiceOptions, prepare
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Store, read_all
@@ -78,6 +79,7 @@ def load_test(
     service: Service, trainers: int, seconds: int, progress: Callable[[str], None] = lambda _: None
 ) -> dict[str, Any]:
     """What `basil loadtest --json` prints. It begins once any history has been learned."""
+    allow_many_files()
     [study] = service.deployment.studies
     samples: list[Future[dict[str, Any]]] = []
     with (

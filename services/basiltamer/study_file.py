@@ -68,7 +68,7 @@ class StudyFile(Table):
     circumstances: dict[Name, Circumstance] = Field(
         {"default": Circumstance()}, min_length=1, max_length=100
     )
-    replay_megabytes: int = Field(128, ge=1, le=16_000)
+    replay_megabytes: int = Field(100, ge=1, le=16_000)
     """The most that the learner, and the estimator, hold of each agent's steps and presses."""
     page: Page = Page()
     flow: Flow | None = None

@@ -11,11 +11,22 @@ scale = [-1, 1]
 [circumstances.lab]
 [circumstances.home]
 """
+OWN_AGENTS = """
+name = "own"
+task = { features = 2, actions = 3 }
+flow = { training = { minutes = 1 } }
+design = { agents = "per-trainer" }
+"""
 
 
 @pytest.fixture(scope="package")
 def api(tmp_path_factory):
-    studies = STUDY.format("one"), STUDY.format("two")
+    studies = (
+        STUDY.format("one"),
+        STUDY.format("two"),
+        f'algorithm = "basil"\n{STUDY.format("table")}',
+        OWN_AGENTS,
+    )
     with Served(tmp_path_factory.mktemp("api"), *studies, options=("--role", "api")) as served:
         yield served
 

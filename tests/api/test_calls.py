@@ -1,5 +1,6 @@
 """Tokens, and the calls beside `Teach`."""
 
+import contextlib
 import stat
 import time
 from pathlib import Path
@@ -13,13 +14,14 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from basiltamer_client import Refused
+from basiltamer_proto.v1 import bundles_pb2, runs_pb2, studies_pb2
 from basiltamer_proto.v1 import learner_pb2 as pb
-from basiltamer_proto.v1 import studies_pb2
+from basiltamer_proto.v1.studies_pb2_grpc import StudiesStub
 from tests.harness import basil, basil_json, eventually
 
 METHODS = [
     method
-    for module in (pb, studies_pb2)
+    for module in (pb, studies_pb2, runs_pb2, bundles_pb2)
     for service in module.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 ]
@@ -50,6 +52,10 @@ def test_an_invitation_teaches_one_study_as_one_trainer_and_no_more(api):
             lambda: client.status("one"),
             lambda: client.invite("one", "t1"),
             lambda: client.pause("one"),
+            lambda: client.mute("one", "t2"),
+            lambda: client.revoke("one", "t2"),
+            lambda: client.share("one"),
+            client.replace_admin_token,
         ):
             with pytest.raises(Refused) as error:
                 forbidden()
@@ -66,6 +72,43 @@ def test_an_invitation_expires_even_on_an_open_lesson(api):
     for call in lesson.close, client.studies:
         with pytest.raises(Refused, match="expired"):
             call()
+
+
+@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+def test_a_trainers_token_opens_no_call_but_those_of_teaching(api, channel, method):
+    with api.client() as admin:
+        metadata = [("authorization", f"Bearer {admin.invite('one', 't1').token}")]
+    name = f"{method.containing_service.name}/{method.name}"
+    call = channel.stream_stream(f"/basiltamer.v1.{name}")
+    replies = call(
+        iter([pb.GetStudyRequest(study="one").SerializeToString()] * (not method.client_streaming)),
+        metadata=metadata,
+    )
+    allowed = {
+        "Learner/Teach",
+        "Learner/GetStudy",
+        "Learner/GetPolicy",
+        "Learner/Act",
+        "Studies/ListStudies",
+    }
+    with contextlib.suppress(grpc.RpcError):
+        list(replies)
+    assert (replies.code() == grpc.StatusCode.PERMISSION_DENIED) == (name not in allowed)
+
+
+def test_a_participants_token_cannot_read_or_teach_anothers_agent(api, channel):
+    def enrol(person):
+        request = studies_pb2.EnrolRequest(study="own", recruit_id=person, stage="training")
+        return StudiesStub(channel).Enrol(
+            request, metadata=[("authorization", f"Bearer {api.token}")]
+        )
+
+    first, second = enrol("first"), enrol("second")
+    with api.client() as admin, api.client(admin.invite("own", first.trainer).token) as client:
+        assert client.policy("own").layers
+        for call in client.policy, lambda study, agent: client.lesson(study, agent=agent):
+            with pytest.raises(Refused, match="assigned to them"):
+                call("own", second.agent)
 
 
 def test_the_admin_token_is_private_and_the_service_is_on_loopback(api):

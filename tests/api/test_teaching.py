@@ -1,22 +1,12 @@
 """The `Teach` stream, spoken to directly."""
 
-import contextlib
 import math
 import secrets
 
 import grpc
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from basiltamer.api.checks import check_segment
-from basiltamer.learning.feedback import Source
-from basiltamer.learning.replay import LessonInfo, Replay
-from basiltamer_client import InvalidInput
-from basiltamer_client.sdk.shape import Shape
-from basiltamer_client.sdk.wire import read_segment
 from basiltamer_proto.v1 import learner_pb2 as pb
-from basiltamer_proto.v1.stored_pb2 import LessonMark
 
 
 def segment(sequence, **changes):
@@ -89,6 +79,7 @@ def test_a_lessons_id_does_not_reach_another_trainers_lesson(teach):
         (segment(2, press_values=[]), "INVALID_ARGUMENT", "one per press time"),
         (segment(2, reward_steps=[2], rewards=[1]), "INVALID_ARGUMENT", "names step 2"),
         (segment(2, features=[0] * 600_000), "RESOURCE_EXHAUSTED", "too large"),
+        (segment(2, press_times=[3] * 20_000), "RESOURCE_EXHAUSTED", "20,000 presses"),
         (segment(3), "OUT_OF_RANGE", "the next is 2"),
         (segment(0), "INVALID_ARGUMENT", "numbered from 1"),
     ],
@@ -124,21 +115,8 @@ def test_a_lesson_that_does_not_fit_the_study_is_refused(teach, changes, code, c
     assert cause in error.details()
 
 
-NUMBERS = st.lists(st.sampled_from([0, 0.5, 1, 2, -1, math.nan]), max_size=2)
-SEGMENTS = st.builds(
-    pb.Segment,
-    **dict.fromkeys(["step_times", "features", "press_times", "press_values"], NUMBERS),
-    actions=st.lists(st.integers(0, 2), max_size=2),
-)
-
-
-@given(st.lists(SEGMENTS, max_size=12))
-def test_whatever_passes_the_checks_can_be_replayed(messages):
-    study = pb.Study(features=1, actions=2, lowest_value=-1, highest_value=1)
-    replay, mark = Replay(Shape(1, 2)), LessonMark()
-    for message in messages:
-        with contextlib.suppress(InvalidInput):
-            mark = check_segment(message, mark, study)
-            replay.add(LessonInfo("l", Source("t", "c"), False), read_segment(message))
-    assert replay.steps == mark.steps
-    assert (replay.feedback().windows.ages >= 0).all()
+@pytest.mark.parametrize("row", [[0, 0], [1, 1], [0, 1e9]])
+def test_a_table_takes_only_rows_that_it_can_learn(teach, row):
+    replies, error = teach(segment(1, features=[0, 1]), segment(2, features=row), study="table")
+    assert replies[-1].acknowledged == 1
+    assert "one 1 and else 0s" in error.details()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from basiltamer.api.checks import check_segment
@@ -137,3 +137,51 @@ def test_importing_loads_nothing_heavy(module, heavy):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not heavy & set(loaded)
+
+
+@settings(max_examples=12)
+@given(st.integers(1, 3000), st.sampled_from([Shape(40), Shape(40, 3)]))
+def test_many_steps_at_once_are_recorded_as_they_would_be_one_by_one(count, shape):
+    rng = np.random.default_rng(count)
+    rows, times = rng.normal(size=(40, count)).T, 1 + np.cumsum(rng.random(count) + 0.01)
+    values = np.where(rng.random(count) < 0.3, rng.normal(size=count), np.nan)
+    singly, at_once = Desk(shape), Desk(shape)
+    for singly.now, row, value in zip(times[-50:], rows[-50:], values[-50:], strict=True):
+        singly.lesson.record(row if shape.actions else [row], 0)
+        if not np.isnan(value):
+            singly.lesson.press(value)
+    at_once.lesson.record_many(times, rows, [0] * count, values)
+    [wanted], sent = singly.segments(), []
+    while at_once.lesson.backlog:
+        sent.append(wire.read_segment(wire.write_columns(*at_once.lesson.take_lists(), 1).segment))
+    assert (at_once.lesson.steps, at_once.lesson.presses) == (count, np.isfinite(values).sum())
+    for name in set(COLUMNS) - {"rejected_counts"}:
+        whole, end = np.concatenate([getattr(one, name) for one in sent]), getattr(wanted, name)
+        np.testing.assert_array_equal(whole[len(whole) - len(end) :], end)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"times": [2, 2]}, "rise"),
+        ({"times": [0, 2]}, "later than all so far"),
+        ({"actions": [0, 3]}, "from 0 to 2"),
+        ({"actions": [0.5, 1]}, "whole-numbered"),
+        ({"values": [1]}, "as many"),
+        ({"values": [np.nan, 2]}, "from -1 to 1"),
+        ({"features": [[1], [np.inf]]}, "finite"),
+    ],
+)
+def test_a_bad_table_of_steps_records_none_of_them(change, cause):
+    lesson = Desk(Shape(1, 3), scale=Scale(-1, 1)).lesson
+    lesson.record([0], 0)
+    with pytest.raises(InvalidInput, match=cause):
+        lesson.record_many(**{"times": [1, 2], "features": [[1], [2]], "actions": [0, 1]} | change)
+    assert (lesson.steps, lesson.presses) == (1, 0)
+
+
+def test_a_step_with_one_candidate_has_no_rejected_rows_to_send():
+    desk = Desk(Shape(2), replace(Policy.blank(Shape(2)), wants_candidates=True))
+    desk.lesson.act([[1, 2]])
+    message = wire.write_columns(*desk.lesson.take_lists(), 1).segment
+    assert check_segment(message, LessonMark(), Study(features=2)).steps == 1

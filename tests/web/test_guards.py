@@ -1,9 +1,13 @@
 import asyncio
+import contextlib
+import json
 from collections import Counter
 
 import aiohttp
 import jwt
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from basiltamer_client.web.page import Page
 from basiltamer_client.web.roster import Roster
@@ -111,6 +115,84 @@ def test_a_page_that_misbehaves_is_closed_alone(served, texts, reason):
             await rude.until(lambda: rude.state == "closed")
             assert rude.refusal == reason
             await polite.steps(2)
+
+    asyncio.run(scenario(served.ready["join_url"]))
+
+
+ODD = st.sampled_from(
+    [0, -1, 1, 3, 0.5, 1e308, 10**30, -(10**30), True, None, "", "\0", "\ud800", [], {}]
+)
+FIELDS = st.sampled_from(["type", "id", "seat", "frame", "after", "value", "on", "ticket"])
+KINDS = [{"type": "seen", "frame": 1}, {"type": "skip", "frame": 1}, {"type": "watch", "on": True}]
+
+
+def test_no_message_from_a_page_breaks_its_lesson_or_anothers(served):
+    """It is taken, or it is refused by name. Either way the seat and the server go on."""
+    url = served.ready["join_url"]
+
+    async def send(tickets, kind, changes, noise):
+        async with visit(url, *tickets[:1]) as page:
+            tickets.append(page.ticket)
+            await page.until(lambda: page.step)
+            text = json.dumps((kind or page.draft(0.5)) | changes)
+            await page.socket.send_bytes(
+                text.encode()[: noise[0]] + noise[1]
+            ) if noise else await page.socket.send_str(text)
+            with contextlib.suppress(ConnectionError):
+                await page.socket.send_json({"type": "watch", "on": True})
+                probe = await page.press(0.25)
+                await page.until(
+                    lambda: probe["id"] in page.confirmed | page.lost or page.state == "closed"
+                )
+            await page.until(lambda: page.refusal or page.state != "closed", 5)
+            assert page.refusal in ("", "message")
+            return page.seat
+
+    tickets, seats = [], set()
+
+    @settings(max_examples=100)
+    @given(
+        st.sampled_from([None, *KINDS]),
+        st.dictionaries(FIELDS, ODD, max_size=1)
+        | st.dictionaries(st.just("frame"), ODD, min_size=1),
+        st.none() | st.none() | st.tuples(st.integers(0, 90), st.binary(max_size=8)),
+    )
+    def fuzz(kind, changes, noise):
+        seats.add(asyncio.run(send(tickets, kind, changes, noise)))
+
+    fuzz()
+    assert len(seats) == 1
+
+
+def test_one_address_may_enrol_only_so_many_and_others_still_can(served):
+    async def scenario(session):
+        async def enrol(address, **fields):
+            url, proxied = beneath(served.ready["join_urls"]["own"], "ticket"), f"forged, {address}"
+            reply = await session.post(
+                url, json=fields | {"name": ""}, headers={"X-Forwarded-For": proxied}
+            )
+            return await reply.json() if reply.ok else reply.status
+
+        first, count = await enrol("one"), 1
+        while await enrol("one") != 429:
+            assert (count := count + 1) < 2000
+        assert count >= 1000
+        assert await enrol("one", ticket=first["ticket"]) == first
+        assert (await enrol("another"))["trainer"]
+
+    in_session(scenario)
+
+
+def test_revoking_a_trainer_ends_their_page_for_good(served):
+    async def scenario(url):
+        async with visit(url) as rude, visit(url) as polite:
+            await rude.steps(1)
+            with served.client() as admin:
+                admin.revoke("s", rude.name)
+            await rude.until(lambda: rude.refusal)
+            await polite.steps(2)
+        async with visit(url, rude.ticket) as again:
+            await again.until(lambda: again.refusal)
 
     asyncio.run(scenario(served.ready["join_url"]))
 

@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 import copy
+import functools
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Self, TypeVar
 
 import grpc
 
+from basiltamer_client.sdk.bundled import BundledCalls
 from basiltamer_client.sdk.channel import Tls, bearer, open_channel, pauses, translate
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
 from basiltamer_client.sdk.outbox import (
@@ -17,6 +20,7 @@ from basiltamer_client.sdk.outbox import (
     ServedLesson,
 )
 from basiltamer_proto.v1 import learner_pb2 as pb
+from basiltamer_proto.v1.bundles_pb2_grpc import BundlesStub
 from basiltamer_proto.v1.learner_pb2_grpc import LearnerStub
 from basiltamer_proto.v1.runs_pb2_grpc import RunsStub
 from basiltamer_proto.v1.studies_pb2_grpc import StudiesStub
@@ -47,6 +51,7 @@ class AsyncLesson(ServedLesson):
         self._client = client
         self._more, self._news = asyncio.Event(), asyncio.Event()
         self._linger: asyncio.TimerHandle | None = None
+        self._sent_at = 0.0
         self._task = asyncio.create_task(self._keep_connected())
 
     async def until(self, done: Callable[[], bool], timeout: float | None = None) -> None:
@@ -81,8 +86,13 @@ class AsyncLesson(ServedLesson):
             self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._lingered)
 
     def _lingered(self) -> None:
-        self._linger, self._outbox.due = None, True
-        self._more.set()
+        """The timer outlives a send, as that is cheaper than a new one after every press."""
+        loop, self._linger = asyncio.get_running_loop(), None
+        if self.backlog and (left := self._sent_at + LINGER_SECONDS - time.monotonic()) > 0:
+            self._linger = loop.call_later(left, self._lingered)
+        elif self.backlog:
+            self._outbox.due = True
+            self._more.set()
 
     def _announce(self) -> None:
         self._news.set()
@@ -100,7 +110,7 @@ class AsyncLesson(ServedLesson):
 
     async def _converse(self) -> BasilError:
         """Runs one connection, and returns why it ended."""
-        call = self._client.learner.Teach(metadata=self._client.metadata)
+        call = self._client.begin_teaching()
         sender = asyncio.create_task(self._send(call, self._outbox.connect()))
         try:
             async for response in call:
@@ -118,21 +128,28 @@ class AsyncLesson(ServedLesson):
         return Unreachable("the service ended the stream")
 
     async def _send(self, call: Any, connection: int) -> None:
-        # A write fails only when the call has ended, and the reader learns why.
-        with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
+        try:
             await call.write(pb.TeachRequest(open=self._outbox.opening))
             while True:
                 self._more.clear()
                 while request := self._outbox.next_request(connection, self):
-                    if self._linger and not self.backlog:
-                        self._linger.cancel()
-                        self._linger = None
+                    self._sent_at = time.monotonic()
                     await call.write(request)
                 await self._more.wait()
+        except (grpc.RpcError, asyncio.InvalidStateError, grpc.aio.InternalError):
+            pass  # A write fails only when the call has ended, and the reader learns why.
+        except Exception as error:
+            self._outbox.disconnect(BasilError(f"the lesson could not be sent: {error!r}"))
+            self._announce()
 
 
 class AsyncClient:
-    """Takes the arguments of `Client`. Unary calls go through `call` and the stubs."""
+    """Takes the arguments of `Client`. Unary calls go through `call` and the stubs.
+
+    Args:
+        bundled: all lessons share one stream, which is cheaper where they are many. It needs the
+            admin token.
+    """
 
     def __init__(
         self,
@@ -142,17 +159,24 @@ class AsyncClient:
         tls: Tls = None,
         timeout: float = 10.0,
         patience: float = 120.0,
+        bundled: bool = False,
     ) -> None:
         self.address, self.timeout, self.patience = address, timeout, patience
         self.metadata = bearer(token)
         self._channel: grpc.aio.Channel = open_channel(grpc.aio, address, tls)
         self.learner, self.studies = LearnerStub(self._channel), StudiesStub(self._channel)
         self.runs = RunsStub(self._channel)
+        teach = functools.partial(BundlesStub(self._channel).Teach, metadata=self.metadata)
+        self._bundled = BundledCalls(teach, address) if bundled else None
+
+    def begin_teaching(self) -> Any:
+        """A call of `Teach`."""
+        return self._bundled() if self._bundled else self.learner.Teach(metadata=self.metadata)
 
     def with_token(self, token: str) -> Self:
         """A client with other rights on the same connection, which this one closes."""
         other = copy.copy(self)
-        other.metadata = bearer(token)
+        other.metadata, other._bundled = bearer(token), None
         return other
 
     async def call(

@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import Any, Self
 
-import grpc
-
-from basiltamer_client.sdk.channel import pauses, translate
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
 from basiltamer_client.sdk.lesson import stopwatch
+from basiltamer_client.sdk.link import Link
 from basiltamer_client.sdk.outbox import (
     LINGER_SECONDS,
     MOST_BACKLOG,
@@ -35,12 +33,14 @@ class BlockingLesson(ServedLesson):
         patience: float,
     ) -> None:
         super().__init__(study, options)
-        self._teach, self._address, self._patience = teach, address, patience
-        self._more, self._stopped = threading.Event(), threading.Event()
-        self._news = threading.Condition()
-        self._call: Any = None
-        self._thread = threading.Thread(target=self._keep_connected, daemon=True)
-        self._thread.start()
+        self._patience, self._more, self._closed = patience, threading.Event(), False
+        self._link = Link(
+            address,
+            lambda: teach(self._requests(self._outbox.connect())),
+            self._receive,
+            self._disconnect,
+        )
+        self._link.start()
         try:
             self._wait(lambda: self._outbox.opened, timeout)
         except BaseException:
@@ -63,7 +63,7 @@ class BlockingLesson(ServedLesson):
 
     def close(self, timeout: float | None = None) -> None:
         """Flushes and ends the lesson."""
-        if not self._stopped.is_set():
+        if not self._closed:
             try:
                 self.flush(timeout)
             finally:
@@ -89,50 +89,22 @@ class BlockingLesson(ServedLesson):
             self._wait(lambda: self.backlog < MOST_BACKLOG, self._patience)
 
     def _wait(self, done: Callable[[], bool], seconds: float) -> None:
-        with self._news:
-            self._news.wait_for(lambda: done() or self._outbox.failure, seconds)
-        if not done():
+        if not self._link.wait(done, seconds):
             raise self._outbox.failure or self._timed_out(seconds)
 
     def _stop(self) -> None:
         atexit.unregister(self.close)
-        with self._news:
-            self._outbox.disconnect(InvalidInput("the lesson is closed"))
-            self._stopped.set()
-            if self._call:
-                self._call.cancel()
-        self._thread.join()
+        self._closed, reason = True, InvalidInput("the lesson is closed")
+        self._disconnect(reason)
+        self._link.close(reason)
 
-    def _keep_connected(self) -> None:
-        waits = pauses()
-        while not self._outbox.failure:
-            error = self._converse()
-            if self.connected:
-                waits = pauses()
-            with self._news:
-                self._outbox.disconnect(error)
-                self._news.notify_all()
-            self._more.set()
-            self._stopped.wait(next(waits))
+    def _receive(self, response: pb.TeachResponse) -> None:
+        self._outbox.receive(response)
+        self._more.set()
 
-    def _converse(self) -> BasilError:
-        """Runs one connection, and returns why it ended."""
-        with self._news:
-            if self._outbox.failure:
-                return self._outbox.failure
-            self._call = self._teach(self._requests(self._outbox.connect()))
-        try:
-            for response in self._call:
-                self._outbox.receive(response)
-                self._more.set()
-                with self._news:
-                    self._news.notify_all()
-        except grpc.RpcError as error:
-            return translate(error, self._address, streaming=True)
-        except BasilError as error:
-            self._call.cancel()
-            return error
-        return Unreachable("the service ended the stream")
+    def _disconnect(self, error: BasilError) -> None:
+        self._outbox.disconnect(error)
+        self._more.set()
 
     def _requests(self, connection: int) -> Iterator[pb.TeachRequest]:
         outbox, since_sent = self._outbox, stopwatch()

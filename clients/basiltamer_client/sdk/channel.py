@@ -28,8 +28,8 @@ _OPTIONS = {
     "grpc.http2.bdp_probe": 0,
     "grpc.http2.lookahead_bytes": 4 * 2**20,
 }
-_PASSING = {grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED}
-_BROKEN_STREAM = {grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL}
+_PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED"}
+_BROKEN_STREAM = {"CANCELLED", "INTERNAL"}
 
 
 def is_loopback(host: str) -> bool:
@@ -61,9 +61,13 @@ def bearer(token: str) -> tuple[tuple[str, str], ...]:
 
 def translate(error: Any, address: str, streaming: bool = False) -> BasilError:
     """A `grpc.RpcError` as one of ours."""
-    if error.code() in _PASSING or (streaming and error.code() in _BROKEN_STREAM):
-        return Unreachable(f"no answer from the service at {address}: {error.details()}")
-    return Refused(error.details() or error.code().name, error.code().name)
+    return error_of(error.code().name, error.details(), address, streaming)
+
+
+def error_of(code: str, details: str, address: str, streaming: bool) -> BasilError:
+    if code in _PASSING or (streaming and code in _BROKEN_STREAM):
+        return Unreachable(f"no answer from the service at {address}: {details}")
+    return Refused(details or code, code)
 
 
 def pauses() -> Iterator[float]:

@@ -86,7 +86,9 @@ class Lesson(Actor):
             self._latest_press = now if at is None else at
             self._latest = max(self._latest, self._latest_press)
             self.presses += 1
-            self._add(0, press_times=self._latest_press, press_values=float(value))
+            self._draft["press_times"].append(self._latest_press)
+            self._draft["press_values"].append(float(value))
+            self._count()
         self._sink.notify(True)
 
     def record_many(
@@ -125,7 +127,8 @@ class Lesson(Actor):
             if self._ended_after < self.steps:
                 self._ended_after = self.steps
                 column = "truncated_steps" if truncated else "terminated_steps"
-                self._add(0, **{column: self.steps - 1})
+                self._draft[column].append(self.steps - 1)
+                self._count()
         self._sink.notify(False)
 
     @property
@@ -163,14 +166,13 @@ class Lesson(Actor):
                 self._draft["rejected_counts"].append((len(rows) - 1) * keep_rejected)
             if keep_rejected:
                 self._draft["rejected_features"].append(np.delete(rows, action, axis=0))
-            self._add(
-                size,
-                step_times=self._latest,
-                features=row,
-                actions=action,
-                policy_versions=version,
-                origins=origin,
-            )
+            draft = self._draft
+            draft["step_times"].append(self._latest)
+            draft["features"].append(row)
+            draft["actions"].append(action)
+            draft["policy_versions"].append(version)
+            draft["origins"].append(origin)
+            self._count(size)
         self._sink.notify(bool(self._sealed))
 
     def _check_value(self, value: float) -> None:
@@ -218,16 +220,17 @@ class Lesson(Actor):
             self._draft[column].extend(entries)
         self._latest = times[-1]
         self.steps, self.presses = self.steps + len(times), self.presses + len(press_times)
-        self._add(rows.nbytes + _EVENT_BYTES * (len(times) + len(press_times)))
+        self._count(rows.nbytes + _EVENT_BYTES * (len(times) + len(press_times)))
 
     def _add_reward(self, value: float) -> None:
         with self._lock:
-            self._add(0, reward_steps=self.steps - 1, rewards=value)
+            self._draft["reward_steps"].append(self.steps - 1)
+            self._draft["rewards"].append(value)
+            self._count()
         self._sink.notify(False)
 
-    def _add(self, size: int, **entries: Any) -> None:
-        for column, entry in entries.items():
-            self._draft[column].append(entry)
+    def _count(self, size: int = 0) -> None:
+        """Follows each addition to the draft, with the bytes of its features."""
         self._draft_bytes += size + _EVENT_BYTES
         if self._draft_bytes >= _FULL_BYTES:
             self._seal()

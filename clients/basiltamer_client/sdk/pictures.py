@@ -1,10 +1,9 @@
 """Pictures as files that a browser can show."""
 
 import io
-import struct
-import zlib
 
 import numpy as np
+import png
 from numpy.typing import ArrayLike, NDArray
 
 from basiltamer_client.sdk.errors import InvalidInput
@@ -31,16 +30,13 @@ def encode_picture(picture: ArrayLike) -> bytes:
 
 
 def _png(rgb: NDArray[np.uint8]) -> bytes:
-    """With no row filters. Pillow always tries them all, which takes three times as long."""
+    """Pillow's writer always tries every row filter, which takes twice as long as this one."""
     height, width, _ = rgb.shape
-    rows = np.zeros((height, 1 + 3 * width), np.uint8)
-    rows[:, 1:] = rgb.reshape(height, -1)
-    chunks = (
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 2, 0, 0, 0),
-        b"IDAT" + zlib.compress(rows.data, 1),
-        b"IEND",
+    rows, file = np.ascontiguousarray(rgb).reshape(height, -1), io.BytesIO()
+    png.Writer(width, height, greyscale=False, compression=1).write_packed(
+        file, (row.data for row in rows)
     )
-    return _PNG + b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+    return file.getvalue()
 
 
 def _jpeg(rgb: NDArray[np.uint8]) -> bytes:

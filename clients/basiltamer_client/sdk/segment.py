@@ -26,7 +26,7 @@ COLUMNS: dict[str, type[np.generic]] = {
     "truncated_steps": np.uint64,
 }
 ROWS = ("features", "rejected_features")
-_EMPTY = {name: np.empty(0, dtype) for name, dtype in COLUMNS.items()}
+EMPTY: dict[str, NDArray[Any]] = {name: np.empty(0, dtype) for name, dtype in COLUMNS.items()}
 
 
 @dataclass(slots=True)
@@ -51,7 +51,7 @@ class Segment:
     @classmethod
     def of(cls, columns: Mapping[str, Any], settled_time: float = 0.0) -> "Segment":
         """From sequences of numbers or of rows. A column left out is empty."""
-        arrays: dict[str, Any] = _EMPTY.copy()
+        arrays: dict[str, Any] = EMPTY.copy()
         for name, column in columns.items():
             arrays[name] = np.asarray(column, COLUMNS[name]).ravel()
         return cls(**arrays, settled_time=settled_time)

@@ -1,17 +1,15 @@
 """A run that your program moves, and that people rate in their browsers."""
 
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-import grpc
 import numpy as np
 from numpy.typing import ArrayLike
 
 from basiltamer_client.sdk import policy_wire, wire
 from basiltamer_client.sdk.actor import Actor, check_step_size
-from basiltamer_client.sdk.channel import pauses, translate
 from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
+from basiltamer_client.sdk.link import Link
 from basiltamer_client.sdk.moments import Moments, Present
 from basiltamer_client.sdk.pictures import check_view, encode_picture
 from basiltamer_client.sdk.policy import Origin, Policy
@@ -41,17 +39,14 @@ class SharedRun(Actor):
         super().__init__(wire.read_shape(study), np.random.default_rng(seed))
         self.join_url = ""
         self._opening = pb.OpenRun(study=study.name, run=run, fingerprint=study.fingerprint)
-        self._feed, self._address = feed, address
+        self._feed = feed
         self._newest, self._state = Policy.blank(self.shape), pb.FeedResponse()
         self._waiting: Moments[pb.FeedRequest] = Moments()
         self._present: Present[pb.FeedRequest] = Present()
-        self._news = threading.Condition()
-        self._call: Any = None
         self._connection = 0
-        self._failure: BasilError | None = None
         self._outage: BasilError = Unreachable(f"no answer from the service at {address}")
-        self._thread = threading.Thread(target=self._keep_connected, daemon=True)
-        self._thread.start()
+        self._link = Link(address, self._begin, self._receive, self._disconnect)
+        self._link.start()
         try:
             if not self._wait(lambda: self.connected, timeout):
                 raise self._outage
@@ -107,13 +102,7 @@ class SharedRun(Actor):
 
     def close(self) -> None:
         """Viewers' pages then wait for the run to return."""
-        with self._news:
-            self._failure = self._failure or InvalidInput("the run is closed")
-            self._news.notify_all()
-        self._thread.join(_PARTING_SECONDS)
-        if self._call:
-            self._call.cancel()
-        self._thread.join()
+        self._link.close(InvalidInput("the run is closed"), _PARTING_SECONDS)
 
     def __enter__(self) -> Self:
         return self
@@ -141,60 +130,40 @@ class SharedRun(Actor):
 
     def _send(self, **kind: Any) -> None:
         request = pb.FeedRequest(moment=pb.Moment(**kind))
-        with self._news:
-            if self._failure:
-                raise self._failure
+        with self._link.news:
+            if self._link.failure:
+                raise self._link.failure
             self._waiting.put(request)
             self._present.note(request)
-            self._news.notify_all()
+            self._link.news.notify_all()
 
     def _wait(self, done: Callable[[], bool], seconds: float | None) -> bool:
-        with self._news:
-            self._news.wait_for(lambda: self._failure or done(), seconds)
-            if self._failure:
-                raise self._failure
-            return done()
+        is_done = self._link.wait(done, seconds)
+        if self._link.failure:
+            raise self._link.failure
+        return is_done
 
-    def _keep_connected(self) -> None:
-        waits = pauses()
-        while not self._failure:
-            error = self._converse()
-            with self._news:
-                waits = pauses() if self.connected else waits
-                self._connection += 1
-                self._state, self._outage = pb.FeedResponse(paused=self.paused), error
-                if not isinstance(error, Unreachable):
-                    self._failure = self._failure or error
-                self._news.notify_all()
-                self._news.wait_for(lambda: self._failure, next(waits))
+    def _begin(self) -> Any:
+        """A connection goes on from the present."""
+        self._waiting = Moments()
+        for request in self._present.moments():
+            self._waiting.put(request)
+        return self._feed(self._requests(self._connection))
 
-    def _converse(self) -> BasilError:
-        """Runs one connection from the present on, and returns why it ended."""
-        with self._news:
-            if self._failure:
-                return self._failure
-            self._waiting = Moments()
-            for request in self._present.moments():
-                self._waiting.put(request)
-            self._call = self._feed(self._requests(self._connection))
-        try:
-            for response in self._call:
-                if response.HasField("policy"):
-                    self._newest = policy_wire.read_policy(response.policy)
-                with self._news:
-                    self._state, self.join_url = response, response.join_url
-                    self._news.notify_all()
-        except grpc.RpcError as error:
-            return translate(error, self._address, streaming=True)
-        return Unreachable("the service ended the stream")
+    def _receive(self, response: pb.FeedResponse) -> None:
+        if response.HasField("policy"):
+            self._newest = policy_wire.read_policy(response.policy)
+        self._state, self.join_url = response, response.join_url
+
+    def _disconnect(self, error: BasilError) -> None:
+        self._connection += 1
+        self._state, self._outage = pb.FeedResponse(paused=self.paused), error
 
     def _requests(self, connection: int) -> Iterator[pb.FeedRequest]:
         yield pb.FeedRequest(open=self._opening)
         while True:
-            with self._news:
-                self._news.wait_for(
-                    lambda: self._waiting or self._failure or connection != self._connection
-                )
+            with self._link.news:
+                self._link.wait(lambda: bool(self._waiting) or connection != self._connection, None)
                 if not self._waiting or connection != self._connection:
                     return
                 request = self._waiting.take()

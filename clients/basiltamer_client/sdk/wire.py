@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from google.protobuf.wrappers_pb2 import BytesValue
+from numpy.typing import NDArray
 
 from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.sdk.segment import ROWS, Segment
+from basiltamer_client.sdk.segment import COLUMNS, EMPTY, ROWS, Segment
 from basiltamer_client.sdk.shape import Features, Shape
 from basiltamer_proto.v1 import learner_pb2 as pb
 
@@ -35,22 +36,26 @@ def write_columns(
     columns: Mapping[str, list[Any]], settled_time: float, sequence: int
 ) -> pb.TeachRequest:
     """From lists like those of `Segment.lists`."""
-    plain = {name: column for name, column in columns.items() if name not in ROWS}
-    if "rejected_features" not in columns:
+    plain: dict[str, Any] = {**columns, "sequence": sequence, "settled_time": settled_time}
+    if "rejected_features" not in plain:
         plain.pop("rejected_counts", None)
-    request = pb.TeachRequest(segment=plain | {"sequence": sequence, "settled_time": settled_time})
-    for name, tag in _ROW_TAGS.items():
-        if rows := columns.get(name):
-            # Packed floats are bytes under another tag, and as such are copied 10 times as fast.
-            raw = np.concatenate(rows, axis=None, dtype="<f4").tobytes()
-            request.segment.MergeFromString(tag + BytesValue(value=raw).SerializeToString()[1:])
+    packed = [_pack(name, plain.pop(name)) for name in ROWS if name in plain]
+    request = pb.TeachRequest(segment=plain)  # type: ignore[arg-type]
+    request.segment.MergeFromString(b"".join(packed))
     return request
 
 
+def _pack(name: str, rows: list[Features]) -> bytes:
+    """Packed floats are bytes under another tag, and as such are copied ten times as fast."""
+    raw = b"".join([row.astype("<f4", copy=False).tobytes() for row in rows])
+    return _ROW_TAGS[name] + BytesValue(value=raw).SerializeToString()[1:] if raw else b""
+
+
+def read_column(column: Any, dtype: type[np.generic]) -> NDArray[Any]:
+    return np.asarray(column[:] if len(column) < _QUICKER_AS_A_LIST else column, dtype)
+
+
 def read_segment(message: pb.Segment) -> Segment:
-    columns = {
-        field.name: column[:] if len(column) < _QUICKER_AS_A_LIST else column
-        for field, column in message.ListFields()
-        if field.is_repeated
-    }
-    return Segment.of(columns, message.settled_time)
+    fields = ((field.name, column) for field, column in message.ListFields() if field.is_repeated)
+    columns = {name: read_column(column, COLUMNS[name]) for name, column in fields}
+    return Segment(**EMPTY | columns, settled_time=message.settled_time)

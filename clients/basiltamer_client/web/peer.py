@@ -5,7 +5,6 @@ import contextlib
 import functools
 import json
 import logging
-import time
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 from aiohttp import WSMsgType, web
 from pydantic import TypeAdapter, ValidationError
 
+from basiltamer_client.allowances import Allowances
 from basiltamer_client.web import metrics
 
 MOST_MESSAGE_BYTES = 4096
@@ -36,7 +36,7 @@ class Peer:
         self.socket = socket
         self._unsent: asyncio.Queue[str | bytes | None] = asyncio.Queue()
         self._unsent_bytes = 0
-        self._allowance, self._counted_at = float(_BURST), time.monotonic()
+        self._allowance = Allowances(_BURST / _MESSAGES_PER_SECOND)
         self._ended = False
 
     def tell(self, kind: str, **fields: Any) -> None:
@@ -72,10 +72,7 @@ class Peer:
         message = await self.socket.receive()
         if self._ended or message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
             raise Gone
-        now = time.monotonic()
-        earned = (now - self._counted_at) * _MESSAGES_PER_SECOND
-        self._allowance, self._counted_at = min(self._allowance + earned, _BURST) - 1, now
-        if self._allowance < 0:
+        if self._allowance.spend(1 / _MESSAGES_PER_SECOND):
             raise self.refuse("rate", f"A page may send {_MESSAGES_PER_SECOND} messages a second.")
         try:
             return kind.validate_json(message.data)

@@ -26,7 +26,9 @@ async def serve(settings: WebSettings, ready: Callable[[], None]) -> None:
     logging.getLogger("aiohttp.websocket").setLevel(logging.ERROR)
     tasks = asyncio.TaskGroup()
     venues: dict[str, Venue] = {}
-    async with AsyncClient(settings.api_address, settings.token, tls=settings.api_trust) as client:
+    async with AsyncClient(
+        settings.api_address, settings.token, tls=settings.api_trust, bundled=True
+    ) as client:
         runner = web.AppRunner(
             _application(settings, venues, client),
             access_log=None,

@@ -13,6 +13,7 @@ from basiltamer_client.web import assets, messages, metrics
 from basiltamer_client.web.links import Links
 from basiltamer_client.web.peer import converse, describe
 from basiltamer_client.web.tickets import Ticket, read_ticket
+from basiltamer_client.web.turnstile import Turnstile
 from basiltamer_client.web.venue import MOST_SEATS, Venue
 
 _MOST_ANSWERS_BYTES = 900_000
@@ -39,6 +40,8 @@ def _as_statuses() -> Iterator[None]:
 class TrainerRoutes:
     def __init__(self, venues: Mapping[str, Venue], links: Links) -> None:
         self._venues, self._links = venues, links
+        self._posts = Turnstile("posts", per_second=200, burst=4000)
+        self._arrivals = Turnstile("enrolment", per_second=5, burst=1000)
 
     def table(self) -> list[web.RouteDef]:
         link = "/join/{study}/{key}"
@@ -77,11 +80,13 @@ class TrainerRoutes:
         door = self._open(request)
         if (venue := door.venue).course:
             raise web.HTTPNotFound
+        self._posts.admit(request)
         with _as_statuses():
             asked = messages.Enrol.model_validate_json(await request.read())
-            ticket = self._ticket(door, asked.ticket) or Ticket(
-                venue.study.name, door.entrance or await venue.draw()
-            )
+            ticket = self._ticket(door, asked.ticket)
+            if asked.name is not None and not (ticket and ticket.trainer):
+                self._arrivals.admit(request)
+            ticket = ticket or Ticket(venue.study.name, door.entrance or await venue.draw())
         if asked.name is not None and not ticket.trainer:
             ticket = ticket.named(asked.name)
         agent = venue.presentations[ticket.circumstance].shown()
@@ -91,11 +96,14 @@ class TrainerRoutes:
         door = self._open(request)
         if not (course := door.venue.course):
             raise web.HTTPNotFound
+        self._posts.admit(request)
         parameter = course.id_parameter(door.entrance)
         recruit_id = request.query.get(parameter, "").strip() if parameter else ""
         with _as_statuses():
             body = await request.clone(client_max_size=_MOST_ANSWERS_BYTES).read()
             move = messages.Move.model_validate_json(body)
+            if move.done == "consent":
+                self._arrivals.admit(request)
             return self._reply(door, *await course.respond(door.entrance, recruit_id, move))
 
     def _reply(self, door: _Door, view: dict[str, Any], ticket: Ticket | None) -> web.Response:

@@ -4,7 +4,8 @@ Most segments are short, and then all but their features are checked quickest as
 """
 
 import operator
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sized
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from basiltamer_client.sdk.errors import InvalidInput, Refused
 from basiltamer_client.sdk.policy import Origin
 from basiltamer_client.sdk.segment import MOST_BYTES, MOST_PRESSES
 from basiltamer_client.sdk.shape import LARGEST, check_numbers
+from basiltamer_client.sdk.wire import read_column
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import LessonMark
 
@@ -94,14 +96,11 @@ def _check_outcomes(segment: pb.Segment, steps: int) -> None:
             raise InvalidInput(f"{name} names step {last}, but the lesson has {steps}")
 
 
-def _check_rows(
-    name: str, column: Sequence[float], rows: int, width: int, one_hot: bool = False
-) -> None:
+def _check_rows(name: str, column: Any, rows: int, width: int, one_hot: bool = False) -> None:
     if len(column) != rows * width:
         _check_length(name, column, rows * width, f"{rows} rows of width {width}")
     if rows:
-        check_numbers(name, numbers := np.asarray(column, np.float32))
-        table = numbers.reshape(rows, width)
+        check_numbers(name, table := read_column(column, np.float32).reshape(rows, width))
         if one_hot and (np.count_nonzero(table) != rows or (table.max(1) != 1).any()):
             raise InvalidInput("this study learns a table, so a row must hold one 1 and else 0s")
 

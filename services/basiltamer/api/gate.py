@@ -47,8 +47,14 @@ async def read_message(context: Any) -> Any:
         raise InvalidInput(f"a message is not of the protocol: {error}") from None
 
 
+async def greet(context: Any) -> None:
+    """Comes before any write that may be cancelled: gRPC cannot end a call cut off in its first."""
+    await context.send_initial_metadata(())
+
+
 async def read_opening(context: Any) -> Any:
     """The `open` with which a stream must begin."""
+    await greet(context)
     try:
         first = await asyncio.wait_for(read_message(context), _OPENING_SECONDS)
     except TimeoutError:

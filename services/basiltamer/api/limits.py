@@ -43,6 +43,8 @@ class Limits:
         await _pace(self._teaching, grant, _LESSON_SECONDS)
 
     async def pace_segment(self, grant: Grant, segment: Segment) -> None:
+        if not grant.trainer:
+            return
         steps, presses = len(segment.step_times) / STEPS, len(segment.press_times) / PRESSES
         price = max(1 / SEGMENTS, steps, presses, segment.ByteSize() / BYTES)
         await _pace(self._teaching, grant, price)

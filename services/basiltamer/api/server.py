@@ -2,6 +2,9 @@
 
 import asyncio
 import gc
+import os
+import signal
+import sys
 from collections.abc import Callable
 
 import grpc
@@ -9,6 +12,7 @@ import uvloop
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from basiltamer.api.bundles_service import BundlesService
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.learner_service import LearnerService
 from basiltamer.api.limits import Limits
@@ -18,11 +22,12 @@ from basiltamer.api.tokens import Tokens
 from basiltamer.deployment import Deployment
 from basiltamer.store.opening import open_store
 from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_proto.v1.bundles_pb2_grpc import add_BundlesServicer_to_server
 from basiltamer_proto.v1.learner_pb2_grpc import add_LearnerServicer_to_server
 from basiltamer_proto.v1.runs_pb2_grpc import add_RunsServicer_to_server
 from basiltamer_proto.v1.studies_pb2_grpc import add_StudiesServicer_to_server
 
-_SERVICES = ["basiltamer.v1.Learner", "basiltamer.v1.Runs", "basiltamer.v1.Studies"]
+_SERVICES = [f"basiltamer.v1.{name}" for name in ("Bundles", "Learner", "Runs", "Studies")]
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # Or a second service would share the port in silence.
     "grpc.http2.min_ping_interval_without_data_ms": 2000,
@@ -46,6 +51,7 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
     shared = tokens, studies, Limits()
     add_LearnerServicer_to_server(LearnerService(*shared), server)  # type: ignore[arg-type]
     add_StudiesServicer_to_server(StudiesService(*shared), server)  # type: ignore[arg-type]
+    add_BundlesServicer_to_server(BundlesService(*shared), server)  # type: ignore[arg-type]
     runs = RunsService(*shared, deployment.web.links)
     add_RunsServicer_to_server(runs, server)  # type: ignore[arg-type]
     checks = health.aio.HealthServicer()
@@ -57,15 +63,18 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
     )
     _listen(server, deployment)
     async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(tokens.watch())
         for hosted in studies.values():
             await hosted.refresh()
             tasks.create_task(hosted.committer.run())
             tasks.create_task(hosted.watch())
-        tasks.create_task(tokens.watch())
         await server.start()
         # With thousands of streams, the default collector pauses for hundreds of milliseconds.
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
+        sys.setswitchinterval(0.0005)  # Or a busy loop keeps each write's thread waiting for 5 ms.
+        # Nothing needs saving: what has not been acknowledged is sent again.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 0)
         ready()
 
 

@@ -14,6 +14,7 @@ from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.learner import Learner
 from basiltamer.learning.linear import PosteriorLearner, SgdLearner
 from basiltamer.learning.mean_offsets import fit_mean_offsets
+from basiltamer.learning.recall import with_utilities
 from basiltamer.learning.replay import Replay, View
 from basiltamer.learning.reward_learner import RewardLearner
 from basiltamer.learning.rewards import Experience
@@ -76,4 +77,5 @@ def estimate_sources(
         return replay.stamp(fit_mean_offsets(feedback, algorithm))
     by_timing = algorithm.model == "deep" and is_sparse(replay)
     delay = algorithm.typical_delay if by_timing else None
-    return replay.stamp(fit_crowd(feedback, previous, delay))
+    estimate = replay.stamp(fit_crowd(feedback, previous, delay))
+    return with_utilities(estimate, replay, feedback) if view.rows else estimate

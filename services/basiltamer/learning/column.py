@@ -7,6 +7,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from basiltamer_client.sdk.policy import Mask
 
+_AT_ONCE = 2**15
+
 
 class Column:
     def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
@@ -27,8 +29,14 @@ class Column:
         self.data = self._room[:end]
 
     def replace(self, entries: NDArray[Any]) -> None:
-        """Holds these instead, and gives back the room that they do not need."""
+        """Takes over these entries in place of its own."""
         self.data = self._room = entries.astype(self._room.dtype, copy=False)
 
     def keep(self, kept: Mask) -> None:
-        self.replace(self.data.compress(kept[: len(self.data)], 0))
+        """In place, a part at a time, so that this takes no more room."""
+        count, kept = 0, kept[: len(self.data)]
+        for start in range(0, len(kept), _AT_ONCE):
+            part = self.data[start : start + _AT_ONCE].compress(kept[start : start + _AT_ONCE], 0)
+            self._room[count : count + len(part)] = part
+            count += len(part)
+        self.data = self._room[:count]

@@ -19,6 +19,7 @@ from basiltamer.learning.exploration import explore_deeply, hopes
 from basiltamer.learning.feedback import Feedback, Floats, Ints
 from basiltamer.learning.mean_offsets import REACTIONS, offset_of
 from basiltamer.learning.network import Network
+from basiltamer.learning.recall import correct_replay
 from basiltamer.learning.replay import Replay, View
 from basiltamer_client.sdk.policy import Policy
 
@@ -54,7 +55,9 @@ class DeepLearner:
         self._estimate, self._targets = estimate, Targets()
         if self._crowd:
             self._view = deep_view(self._algorithm, self._replay, self.policy())
-        corrected = self._correct(self._replay.feedback(self._current_view()))
+            corrected = correct_replay(estimate, self._replay, self._view)
+        else:
+            corrected = self._correct(self._replay.feedback(self._current_view()))
         if self._crowd or self._algorithm.grids:
             centred, gain, weight = corrected.centred, corrected.gain, corrected.weight + 1e-12
             self._zero = float((weight * gain) @ centred / (weight @ gain**2 + 1e-300))

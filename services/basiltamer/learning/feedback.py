@@ -1,5 +1,6 @@
 """Steps and presses as the mathematics sees them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
+
+_PRESSES_AT_ONCE = 4096
 
 
 class Source(NamedTuple):
@@ -51,12 +54,28 @@ class Windows:
         """(N,) the number of steps in each window."""
         return np.diff(self.starts)
 
+    @property
+    def owners(self) -> Ints:
+        """(E,) the press of each entry."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.sizes)
+
+    def parts(self) -> Iterator[tuple[slice, "Windows"]]:
+        """The entries and windows of a few presses at a time, so that little room is needed."""
+        for start in range(0, len(self.starts) - 1 or 1, _PRESSES_AT_ONCE):
+            starts = self.starts[start : start + _PRESSES_AT_ONCE + 1]
+            entries = slice(starts[0], starts[-1])
+            yield entries, self._of(starts - starts[0], entries)
+
     def take(self, presses: Ints) -> "Windows":
         """The windows of the given presses, in that order."""
         first = self.starts[presses]
         sizes = self.starts[presses + 1] - first
         starts = np.concatenate([[0], np.cumsum(sizes)])
-        entries = np.arange(starts[-1]) + np.repeat(first - starts[:-1], sizes)
+        entries = np.repeat(first - starts[:-1], sizes)
+        entries += np.arange(starts[-1], dtype=np.min_scalar_type(-starts[-1] - 1))
+        return self._of(starts, entries)
+
+    def _of(self, starts: Ints, entries: Ints | slice) -> "Windows":
         attention = None if self.attention is None else self.attention[entries]
         return Windows(starts, self.steps[entries], self.ages[entries], attention)
 

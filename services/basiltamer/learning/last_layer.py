@@ -39,6 +39,13 @@ def design(inputs: Features, actions: Ints, shape: Shape) -> Any:
     )
 
 
+def stack(parts: list[Any]) -> Any:
+    """Rows that are all dense or all CSR, one part after another."""
+    if len(parts) == 1:
+        return parts[0]
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
 def row(inputs: Features, action: int, shape: Shape) -> Floats:
     """(width,) the same for one step."""
     if not shape.actions:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from basiltamer.learning import credit, last_layer
 from basiltamer.learning.algorithms import Algorithm
@@ -159,10 +158,8 @@ class PosteriorLearner(_LinearLearner):
         """The unseen presses. Each one's window is weighed once, not at every step."""
         replay, unseen, rows = self._replay, np.array(self._unseen), self._condensed
         arrivals = replay.excerpt(unseen[0 if rows is None else rows.shape[0] :])
-        self._condensed = condense(estimate, arrivals)
-        if rows is not None:
-            stack: Any = sparse.vstack if sparse.issparse(rows) else np.vstack
-            self._condensed = stack([rows, self._condensed])
+        fresh = condense(estimate, arrivals)
+        self._condensed = fresh if rows is None else last_layer.stack([rows, fresh])
         return replace(
             arrivals,
             rows=self._condensed,

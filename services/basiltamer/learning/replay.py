@@ -11,7 +11,7 @@ from basiltamer.learning.credit import HORIZON_SECONDS
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
 from basiltamer.learning.glitches import MendedFeatures
-from basiltamer.learning.last_layer import design
+from basiltamer.learning.last_layer import design, stack
 from basiltamer.learning.shares import newest_within
 from basiltamer.learning.timeline import Stretch, Timeline, windows_of
 from basiltamer_client.sdk.policy import Mask
@@ -20,7 +20,7 @@ from basiltamer_client.sdk.shape import Features, Shape
 
 _STEP_BYTES, _PRESS_BYTES, _ENTRY_BYTES, _LESSON_BYTES = 24, 24, 8, 1200
 """A step's are beside its features."""
-_PRESSES_AT_ONCE = 512
+_FEW_PRESSES, _PRESSES_AT_ONCE, _STEPS_AT_ONCE = 16, 512, 2**15
 _NONE = np.empty(0, np.int64)
 
 
@@ -152,13 +152,20 @@ class Replay:
             column.keep(presses)
         entries = np.repeat(presses, windows.sizes)
         self._window_starts.replace(np.append(0, np.cumsum(windows.sizes[presses])))
-        self._window_steps.replace(numbers[windows.steps[entries]])
+        self._window_steps.keep(entries)
+        self._window_steps.data[:] = numbers[self._window_steps.data]
         self._window_ages.keep(entries)
         self.praises = int(np.count_nonzero(self.values > 0))
 
     def stamp(self, estimate: Estimate) -> Estimate:
         """An estimate of all that this holds, told how many presses there have been."""
         return replace(estimate, state=estimate.state | {"heard": np.array(self.heard, float)})
+
+    def press_names(self, sources: list[Source]) -> Floats:
+        """(N,) numbers on which all readers of a log agree. Other sources get negative ones."""
+        places = {source: n for n, source in enumerate(sources)}
+        numbers = np.array([places.get(source, -1) for source in self.sources], float)
+        return np.asarray(numbers[self.press_sources] * 2**32 + self._press_ranks.data)
 
     def unseen(self, estimate: Estimate) -> Ints:
         """The presses that came after an estimate, which may be from another reader of the log."""
@@ -180,9 +187,14 @@ class Replay:
     def excerpt(self, presses: Ints, view: View = _LINEAR) -> Feedback:
         """Some presses, with a row for each entry of their windows."""
         taken = self._seen(self.windows.take(presses), view)
+        if view.rows and len(presses) > _FEW_PRESSES:  # Windows overlap, and a network is slow.
+            steps, places = np.unique(taken.steps, return_inverse=True)
+            rows = self._rows(self.features[steps], self.actions[steps], view)[places]
+        else:
+            rows = self._rows(self.features[taken.steps], self.actions[taken.steps], view)
         return Feedback(
             self.sources,
-            self._rows(self.features[taken.steps], self.actions[taken.steps], view),
+            rows,
             self._values.data[presses],
             self._press_sources.data[presses],
             replace(taken, steps=np.arange(len(taken.steps))),
@@ -191,7 +203,10 @@ class Replay:
         )
 
     def _rows(self, features: Features, actions: Ints, view: View) -> Any:
-        return view.rows(features, actions) if view.rows else design(features, actions, self.shape)
+        if not view.rows:
+            return design(features, actions, self.shape)
+        parts = (slice(n, n + _STEPS_AT_ONCE) for n in range(0, len(actions) or 1, _STEPS_AT_ONCE))
+        return stack([view.rows(features[part], actions[part]) for part in parts])
 
     def _seen(self, windows: Windows, view: View) -> Windows:
         if not view.attentive:

@@ -4,6 +4,13 @@ value = offset[s] + drift[s] + gain[s] * sum_k credit[s](k) * rows[k] @ weights 
 """
 
 from basiltamer.learning.crowd.fit import fit_crowd
-from basiltamer.learning.crowd.update import Corrected, condense, correct, deviations, posterior
+from basiltamer.learning.crowd.update import (
+    Corrected,
+    condense,
+    correct,
+    deviations,
+    posterior,
+    utilities,
+)
 
-__all__ = ["Corrected", "condense", "correct", "deviations", "fit_crowd", "posterior"]
+__all__ = ["Corrected", "condense", "correct", "deviations", "fit_crowd", "posterior", "utilities"]

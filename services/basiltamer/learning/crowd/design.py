@@ -9,6 +9,7 @@ from scipy import sparse
 
 from basiltamer.learning.crowd.panel import middle
 from basiltamer.learning.feedback import Floats, Ints, Windows
+from basiltamer.learning.last_layer import stack
 
 _MOST_DENSE_COLUMNS = 2048
 _MOST_DENSE_ITEMS = 256
@@ -94,9 +95,14 @@ def credited(rows: Any, windows: Windows, credit: Floats) -> Any:
     """(N, D) sum_k credit[k] * rows[step k] over each window, as a new array like `rows`."""
     if len(credit) == len(windows.starts) - 1:
         return rows[windows.steps].astype(np.float64, copy=False)
+    return stack([_credited(rows, part, credit[entries]) for entries, part in windows.parts()])
+
+
+def _credited(rows: Any, windows: Windows, credit: Floats) -> Any:
     kept = np.where(credit > _NEGLIGIBLE_CREDIT, credit, 0).astype(np.result_type(rows.dtype, "f"))
     shape = len(windows.starts) - 1, rows.shape[0]
-    spread = sparse.csr_array((kept, windows.steps, windows.starts), shape=shape, copy=True)
+    ends = windows.starts.astype(np.int32)  # Or SciPy would widen the indices of all the rows too.
+    spread = sparse.csr_array((kept, windows.steps, ends), shape=shape, copy=True)
     spread.eliminate_zeros()
     return (spread @ rows).astype(np.float64, copy=False)
 

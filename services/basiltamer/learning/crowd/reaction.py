@@ -49,7 +49,7 @@ class Timing:
         """`sources` is (N,): the row of `chances` that each press goes by."""
         self.windows = windows
         sizes = windows.sizes
-        self.press = np.repeat(np.arange(len(sizes)), sizes)
+        self.press = windows.owners
         self._sources = sources
         ticks = np.minimum(windows.ages / np.float32(_TICK_SECONDS) + 0.5, _TICKS).astype(np.int32)
         span = windows.ages[np.maximum(windows.starts[1:] - 2, 0)]
@@ -66,34 +66,48 @@ class Timing:
             shares = np.zeros(len(self._ticks))
             shares[self.windows.starts[:-1]] = 1
             return shares
-        sources = self._sources[self.press]
-        if len(sources) < len(chances) * _TICKS // len(_DELAYS):
-            reached = np.einsum("ek,ek->e", chances[sources], _REACHED[self._ticks])
-        else:
-            reached = (chances @ _REACHED.T).ravel()[sources * (_TICKS + 1) + self._ticks]
-        return np.maximum(credit(self.windows, lambda _: reached), 0)
+        shares, few = np.empty(len(self._ticks)), len(chances) * _TICKS // len(_DELAYS)
+        table = None if len(shares) < few else (chances @ _REACHED.T).ravel()
+        for entries, windows in self.windows.parts():
+            sources, ticks = self._sources[self.press[entries]], self._ticks[entries]
+            if table is None:
+                reached = np.einsum("ek,ek->e", chances[sources], _REACHED[ticks])
+            else:
+                reached = table[sources * (_TICKS + 1) + ticks]
+            shares[entries] = credit(windows, lambda _: reached)  # noqa: B023
+        return np.maximum(shares, 0, out=shares)
 
     def lags(self, shares: Floats) -> Floats:
         """(N,) the expected age, at each press, of the step that it is about."""
         if not self.open.any():
             return np.zeros(len(self.open))
-        ages, starts = self.windows.ages.copy(), self.windows.starts
-        oldest, sizes = starts[1:] - 1, self.windows.sizes
-        # The oldest step's age is not kept. It is taken to have lasted as long as the next.
-        newer, newest = (np.where(sizes > n, ages[np.maximum(oldest - n, 0)], 0) for n in (1, 2))
-        ages[oldest] = 2 * newer - newest
-        return np.add.reduceat(shares * ages, starts[:-1])
+        return np.concatenate(
+            [_lags(windows, shares[part]) for part, windows in self.windows.parts()]
+        )
 
     def predictions(self, utility: Floats) -> Floats:
         """(N, K) sum_k credit(k) * utility[k] under each member, from (E,) utilities.
 
         Summed by parts, this is sum_k F(age k) * (utility[k] - utility[k + 1]): one sparse product.
         """
-        starts = self.windows.starts
-        falls = utility - np.append(utility[1:], 0)
-        falls[starts[1:] - 1] = utility[starts[1:] - 1]
-        shape = len(starts) - 1, _TICKS + 1
-        return np.asarray(sparse.csr_array((falls, self._ticks, starts), shape=shape) @ _REACHED)
+        parts = []
+        for entries, windows in self.windows.parts():
+            own, starts = utility[entries], windows.starts
+            falls = own - np.append(own[1:], 0)
+            falls[starts[1:] - 1] = own[starts[1:] - 1]
+            shape = len(starts) - 1, _TICKS + 1
+            parts.append(
+                sparse.csr_array((falls, self._ticks[entries], starts), shape=shape) @ _REACHED
+            )
+        return np.concatenate(parts)
+
+
+def _lags(windows: Windows, shares: Floats) -> Floats:
+    ages, oldest, sizes = windows.ages.copy(), windows.starts[1:] - 1, windows.sizes
+    # The oldest step's age is not kept. It is taken to have lasted as long as the next.
+    newer, newest = (np.where(sizes > n, ages[np.maximum(oldest - n, 0)], 0) for n in (1, 2))
+    ages[oldest] = 2 * newer - newest
+    return np.add.reduceat(shares * ages, windows.starts[:-1])
 
 
 def update_reactions(

@@ -37,25 +37,20 @@ class Corrected(NamedTuple):
     credit: Floats
 
 
-def correct(estimate: Estimate, feedback: Feedback) -> Corrected:
+def correct(estimate: Estimate, feedback: Feedback, utility: Floats | None = None) -> Corrected:
     """Corrects any presses of any sources. A new source is a newcomer to its circumstance.
 
     Drift is followed where `feedback` is the estimate's log from its start. Other presses get their
-    source's latest offset.
+    source's latest offset. Given the presses' `utilities`, it does not read the rows.
     """
     state, rows = estimate.state, locate(estimate, feedback.sources)
     order, own = Order.of(feedback, len(rows)), rows[feedback.press_sources]
     place = np.empty_like(order.presses)
     place[order.presses] = np.arange(len(place))
     level = kept_levels(estimate, feedback, order, rows)[place]
-    timing = Timing(feedback.windows, own)
-    shares = timing.credit(state["reactions"])
-    steps = feedback.windows.steps
-    if len(steps) < feedback.rows.shape[0]:
-        utilities = feedback.rows[steps] @ estimate.weights
-    else:
-        utilities = (feedback.rows @ estimate.weights)[steps]
-    utility = np.bincount(timing.press, shares * utilities, len(own))
+    shares = Timing(feedback.windows, own).credit(state["reactions"])
+    if utility is None:
+        utility = _utilities(estimate, feedback, shares)
     gain = state["gain"][own]
     centred = feedback.values - level + gain * (state["mean_row"] @ estimate.weights)
     variance = state["noise"][own] + state["level_variance"][own] * (own >= len(estimate.sources))
@@ -64,6 +59,14 @@ def correct(estimate: Estimate, feedback: Feedback) -> Corrected:
         squares = ((centred - gain * utility) / state["unit"]) ** 2 / variance
         weight *= trust(squares, state["tails"][0], order.habitual[place])
     return Corrected(centred, gain, weight, shares)
+
+
+def utilities(estimate: Estimate, feedback: Feedback) -> Floats:
+    """(N,) the value of each press's steps, summed by their credit."""
+    own = locate(estimate, feedback.sources)[feedback.press_sources]
+    return _utilities(
+        estimate, feedback, Timing(feedback.windows, own).credit(estimate.state["reactions"])
+    )
 
 
 def posterior(estimate: Estimate, fresh: Feedback | None = None) -> tuple[Floats, Any]:
@@ -130,6 +133,16 @@ def deviations(estimate: Estimate, centred: bool = False) -> Floats:
     part cannot be told from the offsets and cancels once an offset is added back.
     """
     return np.asarray(estimate.state["deviations"][int(centred)])
+
+
+def _utilities(estimate: Estimate, feedback: Feedback, shares: Floats) -> Floats:
+    rows, weights = feedback.rows, estimate.weights
+    values = None if len(shares) < rows.shape[0] else rows @ weights
+    parts = []
+    for entries, windows in feedback.windows.parts():
+        own = rows[windows.steps] @ weights if values is None else values[windows.steps]
+        parts.append(np.bincount(windows.owners, shares[entries] * own, len(windows.starts) - 1))
+    return np.concatenate(parts)
 
 
 def _number(sources: Ints) -> tuple[Ints, Ints]:
