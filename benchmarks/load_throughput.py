@@ -35,7 +35,7 @@ WIDTH = 22
 STUDY = f'name = "s"\ntask = {{ features = {WIDTH}, actions = 1 }}'
 WAYS = (1, False, False), (1, True, False), (20, False, False), (20, True, True), (20, True, False)
 """Presses a message; whether lessons are bundled; whether steps are recorded all at once."""
-ARRANGEMENTS = (2, 8), (2, 64), (1, 256), (2, 256)
+ARRANGEMENTS = (2, 8), (2, 64), (1, 256), (2, 512)
 """Client processes, and writers among them. A process's writers share a connection."""
 SPAWN = multiprocessing.get_context("spawn")
 RUNNER = asyncio.Runner(loop_factory=uvloop.new_event_loop)

@@ -76,7 +76,11 @@ class _Checkpoints:
 
 
 def load_test(
-    service: Service, trainers: int, seconds: int, progress: Callable[[str], None] = lambda _: None
+    service: Service,
+    trainers: int,
+    seconds: int,
+    bundled: bool = False,
+    progress: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
     """What `basil loadtest --json` prints. It begins once any history has been learned."""
     allow_many_files()
@@ -104,7 +108,8 @@ def load_test(
                 press_steadily(
                     service.address,
                     study.description,
-                    invited,
+                    [service.admin_token] * trainers if bundled else invited,
+                    bundled,
                     seconds,
                     tick,
                     lambda: checkpoints.covering(checkpoints.end()),
@@ -123,17 +128,17 @@ def load_test(
     )
 
 
-def _positions(store: Store, study: str, start: int) -> dict[int, list[int]]:
+def _positions(store: Store, study: str, start: int) -> dict[str, list[int]]:
     """For each trainer, where each of its presses stands in the log."""
-    positions: defaultdict[int, list[int]] = defaultdict(list)
+    positions: defaultdict[str, list[int]] = defaultdict(list)
     for entry in read_all(store, study, STREAM, start):
         logged = LoggedSegment.FromString(entry.payload)
-        positions[int(logged.lesson.trainer)] += [entry.position] * len(logged.segment.press_times)
+        positions[logged.lesson.trainer] += [entry.position] * len(logged.segment.press_times)
     return positions
 
 
 def _latencies(
-    traces: list[Trace], stored: Mapping[int, list[int]], learned: Mapping[int, int]
+    traces: list[Trace], stored: Mapping[str, list[int]], learned: Mapping[int, int]
 ) -> dict[str, Any]:
     versions, reach = np.array(list(learned.items())).T
     waits, lags = [], []
@@ -141,7 +146,9 @@ def _latencies(
         due = trace.first_due + np.arange(len(trace.acknowledged_at))
         waits.append(trace.acknowledged_at - due)
         held = reach[versions.searchsorted(trace.versions, "right") - 1]
-        arrivals = np.append(trace.received_at, np.inf)[held.searchsorted(stored[n][: len(due)])]
+        arrivals = np.append(trace.received_at, np.inf)[
+            held.searchsorted(stored[str(n)][: len(due)])
+        ]
         lags.append(arrivals - due[: len(arrivals)])
     acknowledged = sum(map(len, waits))
     seconds = max(
@@ -149,7 +156,7 @@ def _latencies(
     )
     return {
         "presses_acknowledged": acknowledged,
-        "presses_stored": sum(map(len, stored.values())),
+        "presses_stored": sum(len(stored[str(n)]) for n in range(len(traces))),
         "presses_per_second": round(acknowledged / seconds, 1),
         **_quantiles("ack", np.concatenate(waits)),
         **_quantiles("policy_lag", np.concatenate(lags)),

@@ -20,9 +20,9 @@ def test_a_load_test_finds_every_press_in_the_log_and_in_a_policy():
 
 def test_a_press_lags_until_its_trainer_holds_a_policy_known_to_have_learned_it():
     trace = Trace(10.0, [10.5, 11.25], versions=[1, 3, 4], received_at=[10.1, 10.6, 13.0])
-    figures = _latencies([trace], {0: [7, 9]}, learned={0: 0, 1: 6, 2: 7, 4: 9})
+    figures = _latencies([trace], {"0": [7, 9]}, learned={0: 0, 1: 6, 2: 7, 4: 9})
     assert (figures["ack_p99_ms"], figures["policy_lag_p99_ms"]) == (500, 2000)
-    assert _latencies([trace], {0: [7, 9]}, {0: 0, 2: 7})["policy_lag_p99_ms"] is None
+    assert _latencies([trace], {"0": [7, 9]}, {0: 0, 2: 7})["policy_lag_p99_ms"] is None
 
 
 def test_while_the_store_stalls_senders_wait_and_the_api_holds_little(tmp_path):

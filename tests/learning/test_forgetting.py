@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,9 +79,23 @@ def test_a_flood_pushes_out_only_its_own_past():
     assert len(after) < crowd.whole.presses / 15
 
 
-@given(st.lists(st.tuples(st.integers(1, 9), st.integers(0, 3)), min_size=1), st.integers(0, 99))
+def test_a_crowd_too_large_for_its_room_keeps_whole_windows_of_those_who_are_here():
+    crowd = Crowd(0)
+    for gone in range(100):
+        crowd.teach(f"gone{gone}", steps=200)
+    for _ in range(12):
+        for here in range(30):
+            crowd.teach(f"here{here}", steps=50)
+        crowd.bounded.forget(200_000)
+    replay = crowd.bounded
+    counts = Counter(replay.sources[n].trainer for n in replay.press_sources)
+    assert all(name.startswith("here") for name in counts)
+    assert sorted(counts.values())[-5] > 40
+
+
+@given(st.lists(st.tuples(st.integers(1, 9), st.integers(0, 3)), min_size=1), st.integers(1, 99))
 def test_shares_fill_the_room_with_the_newest(entries, room):
     sizes, owners = np.array(entries).T
-    kept = newest_within(sizes.astype(float), owners, room)
+    kept = newest_within(sizes.astype(float), owners, room, least_share=1e-9)
     assert min(room, sizes.sum()) - 9 * 4 <= sizes[kept].sum() <= room
     assert all((np.diff(kept[owners == owner].astype(int)) >= 0).all() for owner in range(4))

@@ -1,4 +1,4 @@
-"""A crowd that is cheap to simulate, for load tests. Each trainer has a connection of its own.
+"""A crowd that is cheap to simulate, for load tests.
 
 Trainers keep to their timetable however slow the service is, and a wait counts from when the press
 was due. So neither a slow service nor a slow generator can hide a delay.
@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from basiltamer_client.sdk.aio import AsyncClient, AsyncLesson
+from basiltamer_client.sdk.lesson import Lesson
 from basiltamer_proto.v1.learner_pb2 import Study
 
 FEATURES, STEPS_PER_SECOND = 21, 20
@@ -39,7 +40,7 @@ class Trace:
     """When each of those policies arrived."""
 
 
-class _Script:
+class Script:
     """Seconds of steps, each ending in a press about the step half a second before."""
 
     def __init__(self, trainers: int) -> None:
@@ -53,7 +54,7 @@ class _Script:
         self._actions, self._values = np.zeros(STEPS_PER_SECOND, int), self._times + np.nan
         self._played = 0
 
-    def play(self, trainer: int, lesson: AsyncLesson) -> None:
+    def play(self, trainer: int, lesson: Lesson) -> None:
         n = self._played = (self._played + 1) % _SECONDS_PREPARED
         utility = self._utilities[n] + 0.5 * self._rng.standard_normal()
         self._values[-1] = self._offsets[trainer] + self._gains[trainer] * utility
@@ -64,26 +65,32 @@ async def press_steadily(
     address: str,
     study: Study,
     tokens: Sequence[str],
+    bundled: bool,
     seconds: int,
     tick: Callable[[int], None],
     last_version: Callable[[], int | None],
 ) -> list[Trace]:
-    """Each token's trainer sends a press and 20 steps a second.
+    """Trainers "0", "1"... each send a press and 20 steps a second.
 
     Args:
+        tokens: one per trainer. Those with the same token share a connection.
+        bundled: as in `AsyncClient`.
         tick: told each whole second that has passed, from 0.
         last_version: that of a policy which has learned the whole log, or None while none has.
     """
-    script, traces = _Script(len(tokens)), [Trace() for _ in tokens]
+    script, traces = Script(len(tokens)), [Trace() for _ in tokens]
     lessons: list[AsyncLesson] = []
     async with contextlib.AsyncExitStack() as stack:
-
-        async def connect(token: str) -> AsyncLesson:
-            client = await stack.enter_async_context(AsyncClient(address, token, timeout=60))
-            return await stack.enter_async_context(client.lesson(study))
-
+        clients = {
+            token: await stack.enter_async_context(
+                AsyncClient(address, token, timeout=60, bundled=bundled)
+            )
+            for token in set(tokens)
+        }
+        openings = [clients[token].lesson(study, str(n)) for n, token in enumerate(tokens)]
         for first in range(0, len(tokens), _OPENING_AT_ONCE):
-            lessons += await asyncio.gather(*map(connect, tokens[first : first + _OPENING_AT_ONCE]))
+            some = openings[first : first + _OPENING_AT_ONCE]
+            lessons += await asyncio.gather(*map(stack.enter_async_context, some))
         observers = [
             asyncio.create_task(_observe(*pair)) for pair in zip(lessons, traces, strict=True)
         ]

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from basiltamer_proto.v1.learner_pb2 import Policy
 
 _BYTES_PER_SECOND = 20e6
-_SECONDS_PER_MESSAGE = 0.0006
+_SECONDS_PER_MESSAGE = 0.0003
 """The time set aside for a message that would not have been sent but for its policy."""
+_PATIENCE_SECONDS = 1.1
+"""The longest that a stream is given to send something by itself. A running lesson takes 1 s."""
 
 
 class Listener:
@@ -52,12 +54,10 @@ class Listeners:
         return self._policy
 
     def wake_overdue(self) -> None:
-        now, each, version = (
-            time.monotonic(),
-            self._seconds + _SECONDS_PER_MESSAGE,
-            self._policy.version,
-        )
-        overdue, room = now - len(self._queue) * each, 2 * (now - self._woken_at) / each
+        now, count, version = time.monotonic(), len(self._queue), self._policy.version
+        patience = min(2 * count * _SECONDS_PER_MESSAGE, _PATIENCE_SECONDS)
+        overdue = now - count * self._seconds - patience
+        room = min(now - self._woken_at, 0.1) / (self._seconds + _SECONDS_PER_MESSAGE)
         self._woken_at = now
         for listener in self._queue:
             if listener.told_at > overdue or room <= 0:

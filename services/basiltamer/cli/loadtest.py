@@ -18,6 +18,9 @@ def loadtest(
         str | None,
         Option(help="A folder or a redis:// URL, where the test's study stays. By default, none."),
     ] = None,
+    bundled: Annotated[
+        bool, Option("--bundled", help="All share one stream, as pages do.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Start a service, and time a crowd in which each sends a press and 20 steps a second."""
@@ -37,7 +40,7 @@ def loadtest(
         task = bar.add_task("Starting a service", total=None)
         service = prepare_service(store or scratch, Path(scratch))
         result = load_test(
-            service, trainers, seconds, lambda now: bar.update(task, description=now)
+            service, trainers, seconds, bundled, lambda now: bar.update(task, description=now)
         )
     (output.stderr if as_json else output.stdout).print(_describe(result))
     if as_json:

@@ -139,6 +139,11 @@ class MendedFeatures:
         self._screen()
         return self._rows.data
 
+    @property
+    def trainers(self) -> Ints:
+        """(T,) whose each row is."""
+        return self._trainers.data
+
     def retractions(self) -> int:
         """How often rows that had been given out as they came have proved grossly absurd."""
         self._screen()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basiltamer.learning.column import Column as Column
-from basiltamer.learning.credit import HORIZON_SECONDS
+from basiltamer.learning.credit import HORIZON_SECONDS, HORIZON_STEPS
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
 from basiltamer.learning.glitches import MendedFeatures
@@ -20,6 +20,7 @@ from basiltamer_client.sdk.shape import Features, Shape
 
 _STEP_BYTES, _PRESS_BYTES, _ENTRY_BYTES, _LESSON_BYTES = 24, 24, 8, 1200
 """A step's are beside its features."""
+_LEAST_SHARE_STEPS = 6 * HORIZON_STEPS
 _FEW_PRESSES, _PRESSES_AT_ONCE, _STEPS_AT_ONCE = 16, 512, 2**15
 _NONE = np.empty(0, np.int64)
 
@@ -131,18 +132,11 @@ class Replay:
             self._add_presses(timeline, segment, lesson.turn_based)
 
     def forget(self, most_bytes: float) -> None:
-        """Drops each source's oldest steps, and presses about them, until so much is left.
+        """Drops each trainer's oldest steps, and presses about them, until so much is left.
 
         That renumbers all steps and presses, so whatever follows this replay must be made anew.
         """
-        windows = self.windows
-        sizes = np.full(self.steps, self._features.nbytes / max(self.steps, 1) + _STEP_BYTES)
-        np.add.at(
-            sizes, windows.on_screen, _PRESS_BYTES + _ENTRY_BYTES * windows.sizes.astype(float)
-        )
-        lasts = [one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]
-        sizes[lasts] += _LESSON_BYTES
-        steps = newest_within(sizes, self._step_sources.data, most_bytes) if lasts else sizes > 0
+        windows, steps = self.windows, self._staying(most_bytes)
         presses = steps[windows.steps[windows.starts[1:] - 1]]
         numbers = np.cumsum(steps, dtype=np.int32) - 1
         self._shorten_timelines(steps, numbers, windows.on_screen[~presses])
@@ -274,6 +268,21 @@ class Replay:
         self._window_starts.extend(windows.starts[1:] + len(self._window_steps))
         self._window_steps.extend(windows.steps)
         self._window_ages.extend(windows.ages)
+
+    def _staying(self, room: float) -> Mask:
+        """(T,) the steps that fit. A press weighs on the step on screen, a lesson on its last."""
+        if not self.steps:
+            return np.zeros(0, bool)
+        windows, step_bytes = self.windows, self._features.nbytes / self.steps + _STEP_BYTES
+        sizes = np.full(self.steps, step_bytes)
+        np.add.at(
+            sizes, windows.on_screen, _PRESS_BYTES + _ENTRY_BYTES * windows.sizes.astype(float)
+        )
+        sizes[[one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]] += (
+            _LESSON_BYTES
+        )
+        least_share = min(_LEAST_SHARE_STEPS * step_bytes, room / 2)
+        return newest_within(sizes, self._features.trainers, room, least_share)
 
     def _shorten_timelines(self, kept: Mask, numbers: Ints, bereft: Ints) -> None:
         """`bereft` are the steps whose presses are forgotten. They must not pass for silent."""

@@ -21,6 +21,8 @@ _POLL_SECONDS = 0.05
 _PERIOD_SECONDS = 0.2
 _PATIENCE_SECONDS = 5.0
 """How long an estimate waits for the reading to catch up."""
+_GROWTH_BETWEEN_FRESH_STARTS = 2
+"""Going on from the last estimate is quick, but can hold on to a mistake made on little data."""
 _SHARE_OF_A_CORE = 1 / 3
 _ADVANCE_SECONDS = 5.0
 """How much rest it may put off, so that presses after a quiet spell are estimated at once."""
@@ -35,6 +37,7 @@ class EstimatorJob:
         self._record.claim()
         self._previous: Estimate | None = None
         self._estimated_presses = self._network_presses = self._retractions = 0
+        self._fresh_presses = 0
         self._due = self._rested_at = self._reading_seconds = 0.0
 
     def step(self) -> float:
@@ -66,11 +69,13 @@ class EstimatorJob:
 
     def _estimate(self) -> None:
         began, log, checkpoint = time.monotonic(), self._log, self._checkpoint.message
-        policy = read_policy(checkpoint.policy)
+        policy, presses = read_policy(checkpoint.policy), sum(log.replay.heard)
+        if presses >= _GROWTH_BETWEEN_FRESH_STARTS * self._fresh_presses:
+            self._previous, self._fresh_presses = None, presses
         estimate = estimate_sources(self._algorithm, log.replay, policy, self._previous)
         seconds = time.monotonic() - began
         self._record.write(write_estimate(estimate, log.basis, log.cursors))
-        self._previous, self._estimated_presses = estimate, sum(log.replay.heard)
+        self._previous, self._estimated_presses = estimate, presses
         self._network_presses = checkpoint.presses
         worked = seconds + min(self._reading_seconds, seconds)
         self._rested_at = max(self._rested_at, began) + worked / _SHARE_OF_A_CORE
