@@ -2,8 +2,8 @@
 
     python -m benchmarks.load_crowds [2000 2000/embedded 5000/bundled 2000/150 1000/flood ...]
 
-A case is a number of trainers and, after slashes: `embedded` in place of Redis; `bundled`; the seconds
-that they have taught before; or `flood`, for a further trainer who sends all that it can.
+A case is a number of trainers and, after slashes: `embedded` in place of Redis; `bundled`; the
+seconds that they have taught before; or `flood`, for a further trainer who sends all it can.
 """
 
 import argparse

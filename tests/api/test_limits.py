@@ -85,7 +85,7 @@ def test_a_trainer_may_open_only_so_many_lessons(api):
 
 
 def test_a_trainer_past_its_rate_is_slowed_and_loses_nothing_and_the_admin_is_not(api):
-    count = 13 * limits.PRESSES
+    count = 6 * limits.PRESSES
     steps = np.arange(count), np.ones((count, 2)), np.zeros(count, int), np.full(count, 0.75)
     for token, is_slowed in (api.token, False), (invited(api, "fast", "two"), True):
         with api.client(token) as client, client.lesson("two", "fast", "lab") as lesson:
@@ -105,10 +105,10 @@ def test_allowances_slow_a_lesson_and_refuse_a_heap_of_calls_of_that_trainer_alo
     limit, (rude, polite) = limits.Limits(), (Grant("trainer", "s", name) for name in "ab")
 
     async def scenario():
-        for grant in *[rude] * 12, polite:
+        for grant in *[rude] * 5, polite:
             await limit.pace_segment(grant, pb.Segment(press_times=[0] * limits.PRESSES))
         assert waits == [1, 2]
-        for _ in range(13):
+        for _ in range(6):
             await limit.pace_call(rude, limits.BYTES)
         with pytest.raises(Refused, match="500 calls a second"):
             await limit.pace_call(rude)

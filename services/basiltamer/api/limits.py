@@ -14,7 +14,7 @@ from basiltamer_proto.v1.learner_pb2 import Segment
 MOST_LESSONS = 64
 SEGMENTS, STEPS, PRESSES, BYTES, CALLS = 500, 50_000, 5000, 4 * 2**20, 500
 """A second."""
-_BURST_SECONDS = 10.0
+_BURST_SECONDS = 3.0
 _LONGEST_WAIT_SECONDS = 2.0
 """Of a call. Only one among many at once waits so long."""
 _LESSON_SECONDS = 0.02

@@ -1,7 +1,6 @@
 """Learners of a linear value model."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,8 @@ from basiltamer.learning.mean_offsets import REACTIONS, offset_of, rate_of, sile
 from basiltamer.learning.replay import Replay
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.sdk.shape import LARGEST
+
+_PRESSES_AT_ONCE = 512
 
 
 class _LinearLearner:
@@ -156,14 +157,13 @@ class PosteriorLearner(_LinearLearner):
 
     def _fresh(self, estimate: Estimate) -> Feedback:
         """The unseen presses. Each one's window is weighed once, not at every step."""
-        replay, unseen, rows = self._replay, np.array(self._unseen), self._condensed
-        arrivals = replay.excerpt(unseen[0 if rows is None else rows.shape[0] :])
-        fresh = condense(estimate, arrivals)
-        self._condensed = fresh if rows is None else last_layer.stack([rows, fresh])
-        return replace(
-            arrivals,
-            rows=self._condensed,
-            values=replay.values[unseen],
-            press_sources=replay.press_sources[unseen],
-            windows=Windows.single(np.arange(len(unseen))),
-        )
+        replay, unseen = self._replay, np.array(self._unseen)
+        parts = [] if self._condensed is None else [self._condensed]
+        for start in range(parts[0].shape[0] if parts else 0, len(unseen), _PRESSES_AT_ONCE):
+            parts.append(
+                condense(estimate, replay.excerpt(unseen[start : start + _PRESSES_AT_ONCE]))
+            )
+        self._condensed, none = last_layer.stack(parts), unseen[:0]
+        values, sources = replay.values[unseen], replay.press_sources[unseen]
+        windows = Windows.single(np.arange(len(unseen)))
+        return Feedback(replay.sources, self._condensed, values, sources, windows, none, none)
