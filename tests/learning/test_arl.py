@@ -46,6 +46,11 @@ def test_equation_5_moves_from_the_last_weight_to_the_newest_match():
     assert weight(EPISODES, weighting="incremental") == pytest.approx((third + 2 / 2) / (1 + 2))
 
 
+@pytest.mark.parametrize("weighting", ["bootstrapped", "incremental"])
+def test_people_decide_until_reward_tells_episodes_apart(weighting):
+    assert weight([(-200, [0]), (-200, [1])], weighting=weighting) == 1
+
+
 def test_an_annealed_weight_falls_whatever_happens():
     assert weight(EPISODES, weighting="annealed", annealing=0.5) == 0.5**4
 

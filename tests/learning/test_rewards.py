@@ -160,7 +160,7 @@ def test_each_learns_and_the_log_alone_gives_the_same_policy(name, shape):
 def test_a_learner_made_anew_on_a_replay_that_forgot_keeps_what_reward_taught(name):
     agent = Agent(name=f"arl-{name}", human="tamer", batch=5)
     policy = agent.play(12)
-    agent.replay.forget(0)
+    agent.replay.forget(100)
     learner = make_learner(agent.algorithm, agent.replay, agent.rng)
     learner.resume(policy)
     again = learner.policy()

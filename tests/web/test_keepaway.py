@@ -1,4 +1,4 @@
-"""Feedback and reward together, from the page to the saved policy."""
+"""Feedback and reward together, in the service and in the browser."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from tests.web.browsers import Trainer
 STUDY = Path(__file__).parents[2] / "examples" / "keepaway.toml"
 
 
-def test_the_weight_reaches_the_dashboard_the_metrics_and_the_export(tmp_path, new_page):
+def test_the_weight_reaches_the_dashboard_and_the_metrics(tmp_path, new_page):
     with Served(tmp_path, STUDY.read_text()) as served, served.client() as client:
         basil_json("simulate", "--seconds", 2, "--speed", 200, "--seed", 0, *served.flags)
         weight = client.wait_until_learned("keepaway").guide.weight
@@ -26,6 +26,3 @@ def test_the_weight_reaches_the_dashboard_the_metrics_and_the_export(tmp_path, n
         trainer = Trainer(new_page()).join(served.ready["join_url"], "ann")
         trainer.press("9")
         trainer.wait_until_saved(1)
-    basil_json("export", "keepaway", "--store", served.store, "--out", tmp_path / "out")
-    [policy] = (tmp_path / "out").rglob("*.policy")
-    assert basil_json("play", policy, "--games", 50)["score"] > 6

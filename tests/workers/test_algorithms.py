@@ -1,10 +1,13 @@
-"""The dissertation's algorithms in the service's own learner and estimator."""
+"""The published algorithms in the service's own learner and estimator."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from basiltamer.store.port import Append
 from basiltamer.study import stream_of
+from basiltamer_client import Policy
 from basiltamer_client.oracles.habits import Group
 from basiltamer_client.oracles.oracle import make_crowd
 from basiltamer_client.sdk.policy_wire import read_policy
@@ -13,14 +16,15 @@ from basiltamer_client.tasks.catalog import load_task
 from basiltamer_client.tasks.core import greedy_scores
 from basiltamer_proto.v1.learner_pb2 import OpenLesson
 from basiltamer_proto.v1.stored_pb2 import Checkpoint, LoggedSegment
+from tests.harness import eventually
 from tests.lessons import Desk
 from tests.workers.test_jobs import Bench
 
 
-def log_a_random_walk(bench, task, steps):
+def log_a_random_walk(bench, task, steps, name="gridworld"):
     """An oracle rates it, and keeps a fifth of its blame to itself."""
-    [oracle] = make_crowd([Group(silence_negative=0.2)], "gridworld", task, 0)
-    desk = Desk(task.shape)
+    [oracle] = make_crowd([Group(silence_negative=0.2)], name, task, 0)
+    desk = Desk(task.shape, replace(Policy.blank(task.shape), wants_candidates=True))
     for desk.now in range(steps):
         oracle.watch(desk.lesson)
     lesson = OpenLesson(
@@ -59,3 +63,21 @@ def test_it_learns_the_gridworld_and_is_the_same_after_a_restart(tmp_path, algor
     for job in bench.jobs * 5:
         job.step()
     np.testing.assert_allclose(bench.settle()[1], weights, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["cross-entropy", "policy-gradient", "sarsa-lambda"])
+def test_feedback_with_reward_goes_on_as_it_was_after_a_restart(tmp_path, name):
+    bench = Bench(str(tmp_path), task="tetris", algorithm={"name": f"arl-{name}", "batch": 10})
+    task = load_task("tetris")
+    log_a_random_walk(bench, task, 800, "tetris")
+    bench.start()
+    version = bench.settle()[0]
+    before = bench.record(Checkpoint).policy
+    assert before.guide.scale > 0
+    assert np.ptp(read_policy(before).values(task.start(0).features())) > 0
+
+    bench.start()
+    eventually(lambda: bench.settle()[0] > version)
+    after, rows = bench.record(Checkpoint).policy, task.start(0).features()
+    assert after.guide.weight == pytest.approx(before.guide.weight, abs=0.02)
+    np.testing.assert_allclose(*(read_policy(p).values(rows) for p in (after, before)), 0.01, 0.01)

@@ -37,7 +37,8 @@ def match(choices: Choices, own: Floats, human: Floats, episodes: list[Episode])
 class Weigher:
     """Stands between an experience and its reward learner, and weighs the human model.
 
-    An episode's performance is its score less the worst so far, so that none is negative.
+    An episode's performance is its score less the worst so far, so that none is negative. Until
+    reward has told two episodes apart, the weight is 1.
     """
 
     def __init__(self, algorithm: Algorithm, shape: Shape, learner: RewardLearner) -> None:
@@ -47,7 +48,7 @@ class Weigher:
         self._choices: Choices | None = None
         self._unweighed: deque[Episode] = deque(maxlen=_MOST_UNWEIGHED)
         self._episodes = self._known = 0
-        self._worst, self._performance, self._weight = np.inf, 0.0, 0.0
+        self._worst, self._performance, self._weight = np.inf, 0.0, 1.0
 
     def learn(self, stretch: Stretch) -> None:
         self.learner.learn(stretch)
@@ -71,7 +72,6 @@ class Weigher:
         self.learner.resume(policy)
         if policy.guide and not self.learner.guide:
             self.learner.guide, self._weight = policy.guide, policy.guide.weight
-        self._known = self._episodes
 
     def guide(self, model: Policy, own: Policy) -> Guide:
         """The human model's values are scaled to differ by about 1 at the best episodes' steps."""
@@ -99,7 +99,8 @@ class Weigher:
     def _bootstrap(self, best: list[Episode], matches: Floats) -> None:
         """Equation 4: the mean match of the best episodes, each in proportion to performance."""
         performances = np.array([episode.score for episode in best]) - self._worst
-        self._weight = float(performances @ matches / (performances.sum() or 1))
+        if total := performances.sum():
+            self._weight = float(performances @ matches / total)
 
     def _follow(self, model: Policy, own: Policy) -> None:
         """Equation 5: between the last weight and this episode's match, by their performances."""

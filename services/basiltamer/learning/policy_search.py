@@ -58,7 +58,6 @@ class CrossEntropy(RewardLearner):
 
     def resume(self, policy: Policy) -> None:
         """The log does not say how much of the best weights came from the guide."""
-        super().resume(policy)
         if policy.spread and not self._published:
             self._mean = last_layer.to_vector(policy.layers[-1], self._shape)
             self._spread = last_layer.to_vector(policy.spread, self._shape)

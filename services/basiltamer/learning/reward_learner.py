@@ -48,5 +48,5 @@ class RewardLearner(abc.ABC):
     def adopt(self, estimate: Estimate) -> None:  # noqa: B027
         pass
 
-    def resume(self, policy: Policy) -> None:
-        self._changed = False
+    def resume(self, policy: Policy) -> None:  # noqa: B027
+        pass
