@@ -2,8 +2,9 @@
 
     python -m benchmarks.load_crowds [2000 2000/embedded 5000/bundled 2000/150 1000/flood ...]
 
-A case is a number of trainers and, after slashes: `embedded` in place of Redis; `bundled`; the
-seconds that they have taught before; or `flood`, for a further trainer who sends all it can.
+A case is a number of trainers and, after slashes: `embedded` in place of Redis; `tuned`, for
+a Redis that seldom rewrites its file; `bundled`; the seconds that they have taught before; `flood`,
+for a further trainer who sends all that it can.
 """
 
 import argparse
@@ -28,10 +29,11 @@ from basiltamer_client.sdk.shape import Shape
 from basiltamer_client.sdk.wire import write_columns
 from basiltamer_proto.v1.learner_pb2 import OpenLesson
 from basiltamer_proto.v1.stored_pb2 import LoggedSegment
-from tests.harness import RedisServer
+from tests.harness import DURABLE, RedisServer
 from tests.lessons import Desk
 
 CASES = "2000 2000/embedded 2500 5000 4000/bundled 5000/bundled 2000/15 2000/150 1000 1000/flood"
+FEWER_REWRITES = "--auto-aof-rewrite-min-size", "1gb"
 SECONDS_PER_SEGMENT = 15
 
 
@@ -75,7 +77,8 @@ def measure(case: str, seconds: int) -> dict:
     trainers, *words = case.split("/")
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        url = str(folder) if "embedded" in words else stack.enter_context(RedisServer(folder)).url
+        redis = RedisServer(folder, (*DURABLE, *FEWER_REWRITES * ("tuned" in words)))
+        url = str(folder) if "embedded" in words else stack.enter_context(redis).url
         service, store = (
             prepare_service(url, folder),
             stack.enter_context(contextlib.closing(open_store(url))),

@@ -11,7 +11,7 @@ Done = Callable[[int | BasilError], None]
 
 _MOST_BYTES = 16 * 2**20
 """Waiting for the next write. Beyond that, no stream is read."""
-_SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS, _ENOUGH = 4e-6, 0.015, 64
+_SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS, _ENOUGH = 8e-6, 0.02, 64
 """With many lessons open a write waits for company, as it costs as much as ten segments do."""
 
 

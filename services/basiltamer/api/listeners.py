@@ -13,6 +13,8 @@ _SECONDS_PER_MESSAGE = 0.0003
 """The time set aside for a message that would not have been sent but for its policy."""
 _PATIENCE_SECONDS = 1.1
 """The longest that a stream is given to send something by itself. A running lesson takes 1 s."""
+_MOST_AT_ONCE_SECONDS = 0.02
+"""So a busy api, which comes round less often, also wakes fewer."""
 
 
 class Listener:
@@ -57,7 +59,9 @@ class Listeners:
         now, count, version = time.monotonic(), len(self._queue), self._policy.version
         patience = min(2 * count * _SECONDS_PER_MESSAGE, _PATIENCE_SECONDS)
         overdue = now - count * self._seconds - patience
-        room = min(now - self._woken_at, 0.1) / (self._seconds + _SECONDS_PER_MESSAGE)
+        room = min(now - self._woken_at, _MOST_AT_ONCE_SECONDS) / (
+            self._seconds + _SECONDS_PER_MESSAGE
+        )
         self._woken_at = now
         for listener in self._queue:
             if listener.told_at > overdue or room <= 0:
