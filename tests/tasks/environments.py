@@ -15,9 +15,9 @@ class Dot(gymnasium.Env):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 50}  # noqa: RUF012
 
-    def __init__(self, render_mode=None, sees="vector", acts="discrete", flaw=""):
+    def __init__(self, render_mode=None, sees="vector", acts="discrete", flaw="", pixels=None):
         self.render_mode = None if flaw == "blind" else render_mode
-        self.sees, self.flaw = sees, flaw
+        self.sees, self.flaw, self.pixels = sees, flaw, pixels
         self.observation_space = {
             "vector": spaces.Box(0, 15_000, (1,)),
             "discrete": spaces.Discrete(16, start=5),

@@ -57,6 +57,11 @@ def test_each_kind_of_observation_and_action_can_be_taught(sees, acts):
     assert np.mean(greedy_scores(task, teach(task, closer, 12, 40), 20, 1)) > -35
 
 
+@pytest.mark.parametrize(("given", "passed"), [(84, 84), ("grey", "grey"), ("objects", None)])
+def test_a_tasks_own_keyword_pixels_reaches_it(given, passed):
+    assert load_task(DOT, {"pixels": given}).start(0).env.pixels == passed
+
+
 def test_too_many_actions_to_list_become_candidates():
     task = load_task(DOT, {"acts": "many"})
     run = task.start(0)

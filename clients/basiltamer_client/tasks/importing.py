@@ -4,7 +4,7 @@ import functools
 import inspect
 import pkgutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,25 @@ import gymnasium
 from basiltamer_client.sdk.errors import BasilError, InvalidInput
 from basiltamer_client.tasks.core import Task, Weights
 from basiltamer_client.tasks.gym import GymTask
+from basiltamer_client.tasks.pixels import ENCODERS
 
 
 def import_task(name: str, options: Mapping[str, Any], encoder: Weights | None) -> Task:
-    """Runs the code that `name` points at, so it must come from a local file or argument."""
+    """Runs the code that `name` points at, so it must come from a local file or argument.
+
+    The option `pixels` is ours where it names an encoder, and otherwise the task's own.
+    """
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        make = _factory(name, {key: value for key, value in options.items() if key != "pixels"})
+        make, pixels = _factory(name, options), options.get("pixels")
+        if isinstance(pixels, str) and pixels in ENCODERS:
+            make.keywords.pop("pixels")
+        else:
+            pixels = "objects"
         made = make()
         if isinstance(made, gymnasium.Env):
-            return GymTask(make, made, encoder, options.get("pixels", "objects"))
+            return GymTask(make, made, encoder, pixels)
     except BasilError:
         raise
     except Exception as error:
@@ -33,7 +41,7 @@ def import_task(name: str, options: Mapping[str, Any], encoder: Weights | None) 
     return made
 
 
-def _factory(name: str, options: Mapping[str, Any]) -> Callable[[], Any]:
+def _factory(name: str, options: Mapping[str, Any]) -> functools.partial[Any]:
     drawn = {"render_mode": "rgb_array", **options}
     if name.startswith("gym:"):
         identifier = name.removeprefix("gym:")

@@ -9,8 +9,8 @@ from basiltamer_client.sdk.shape import Features
 from basiltamer_client.tasks.cache import cached
 from basiltamer_client.tasks.core import Picture, Weights
 
-_VERSIONS = {"objects": 3, "autoencoder": 1}
-"""Each rises whenever its fit would give something else."""
+ENCODERS = {"objects": 4, "autoencoder": 1}
+"""With their versions. Each rises whenever its fit would give something else."""
 _FITTING_STEPS = 12_000
 _STEPS_TO_RECOGNISE = 200
 
@@ -29,8 +29,8 @@ class PixelEncoder(Protocol):
 
 def fit_pixel_encoder(random_play: RandomPlay, kind: str) -> Weights:
     """Cached under the first pictures of random play, so that a changed game is fitted anew."""
-    if not isinstance(kind, str) or kind not in _VERSIONS:
-        raise InvalidInput(f"pixels must be {' or '.join(map(repr, _VERSIONS))}, not {kind!r}")
+    if not isinstance(kind, str) or kind not in ENCODERS:
+        raise InvalidInput(f"pixels must be {' or '.join(map(repr, ENCODERS))}, not {kind!r}")
     digest = hashlib.sha256()
     for picture in random_play(_STEPS_TO_RECOGNISE):
         digest.update(picture.tobytes())
@@ -45,7 +45,7 @@ def fit_pixel_encoder(random_play: RandomPlay, kind: str) -> Weights:
 
         return fit_autoencoder(random_play, _FITTING_STEPS)
 
-    return cached(f"{kind}-{_VERSIONS[kind]}-{digest.hexdigest()[:32]}", fit)
+    return cached(f"{kind}-{ENCODERS[kind]}-{digest.hexdigest()[:32]}", fit)
 
 
 def pixel_encoder(weights: Weights) -> PixelEncoder:
