@@ -69,6 +69,20 @@ def test_a_score_that_random_play_never_showed_is_ignored_but_an_object_is_follo
     assert explained(weights, (scene((30, y, WHITE)) for [y] in climb), climb) > 0.999
 
 
+def test_an_object_is_followed_through_debris_of_its_own_colour_and_where_that_once_lay():
+    def draw(rng):
+        picture = scene((rng.integers(70), rng.integers(20, 70), WHITE))
+        picture[5:7, 5:7] = WHITE if rng.random() < 0.01 else 60
+        picture[5, rng.integers(40, 70)] = RED
+        return picture
+
+    weights, path = fit_object_encoder(play_of(draw), 2000), np.arange(60, 2, -2)
+    pictures = [scene((place, place, WHITE)) for place in path]
+    for picture in pictures[::3]:
+        picture[50, 10:14] = WHITE
+    assert explained(weights, pictures, path[:, None]) > 0.999
+
+
 def test_a_fit_is_cached_until_the_game_looks_different(tmp_path, monkeypatch):
     def play(colour):
         def counted(steps):

@@ -27,31 +27,37 @@ def _place(
     blobs: Features,
     zones: NDArray[np.int8],
     first_slots: NDArray[np.int32],
+    pools: NDArray[np.bool_],
     lively: NDArray[np.bool_],
     before: Features,
     reach: float,
 ) -> Features:
-    """(slots, 3) area, x and y. Blobs beyond a zone's slots are pooled in its last.
+    """(slots, 3) area, x and y. A zone with more blobs than slots pools them, or keeps the largest.
 
     In a row that was not lively under random play, a blob is most likely part of a score. It counts
     only as an object that has just moved there.
     """
     objects = np.zeros((first_slots[-1], 3), np.float32)
-    filled = np.zeros(len(first_slots), np.int32)
-    order = np.argsort(blobs[:, X], kind="mergesort")
-    for in_lively_row in (True, False):
-        for n in order:
-            area, x, y = blobs[n, AREA], blobs[n, X], blobs[n, Y]
-            zone = zones[int(blobs[n, COLOUR]), int(y) // ZONE_PIXELS, int(x) // ZONE_PIXELS]
-            if zone < 0 or lively[int(y)] != in_lively_row:
-                continue
-            slot = min(first_slots[zone] + filled[zone], first_slots[zone + 1] - 1)
-            is_near = np.hypot(x - before[slot, 0], y - before[slot, 1]) <= reach
-            if in_lively_row or (is_near and not objects[slot, 0]):
-                filled[zone] += 1
-                objects[slot, 0] += area
-                objects[slot, 1] += area * x
-                objects[slot, 2] += area * y
+    homes, filled = np.full(len(blobs), -1), np.zeros(len(pools), np.int32)
+    for n in np.argsort(-blobs[:, AREA], kind="mergesort"):
+        x, y = blobs[n, X], blobs[n, Y]
+        zone = zones[int(blobs[n, COLOUR]), int(y) // ZONE_PIXELS, int(x) // ZONE_PIXELS]
+        if zone < 0:
+            continue
+        own = before[first_slots[zone] : first_slots[zone + 1]]
+        if filled[zone] >= len(own) and not (pools[zone] and lively[int(y)]):
+            continue
+        if lively[int(y)] or (np.hypot(x - own[:, 0], y - own[:, 1]) <= reach).any():
+            homes[n] = zone
+            filled[zone] += 1
+    for n in np.argsort(-blobs[:, X], kind="mergesort"):
+        home = homes[n]
+        if home >= 0:
+            filled[home] -= 1
+            slot = min(first_slots[home] + filled[home], first_slots[home + 1] - 1)
+            objects[slot, 0] += blobs[n, AREA]
+            objects[slot, 1] += blobs[n, AREA] * blobs[n, X]
+            objects[slot, 2] += blobs[n, AREA] * blobs[n, Y]
     for found in objects:
         for axis in (1, 2):
             found[axis] = found[axis] / found[0] if found[0] else np.nan
@@ -82,7 +88,8 @@ class ObjectEncoder:
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
         self._scene = weights["background"], weights["colours"]
-        self._layout = weights["zones"], weights["first_slots"], weights["lively"]
+        pools = weights.get("pools", np.ones(len(weights["first_slots"]) - 1, bool))
+        self._layout = weights["zones"], weights["first_slots"], pools, weights["lively"]
         self._reach = max(_REACH * len(weights["lively"]), _LEAST_REACH)
         self._past = np.full((_MOTION_STEPS, weights["first_slots"][-1], 2), np.nan, np.float32)
 

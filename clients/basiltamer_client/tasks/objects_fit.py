@@ -34,6 +34,7 @@ class _Zone(NamedTuple):
     slots: int
     area: float
     """Of its blobs in an average step."""
+    pools: bool
 
 
 def fit_object_encoder(random_play: Callable[[int], Iterator[Picture]], steps: int) -> Weights:
@@ -53,7 +54,8 @@ def fit_object_encoder(random_play: Callable[[int], Iterator[Picture]], steps: i
     chart = np.full((scene["colours"].max() + 1, *size), -1, np.int8)
     for number, zone in enumerate(zones[: len(ends)]):
         chart[zone.colour][zone.cells] = number
-    weights = scene | {"zones": chart, "first_slots": np.pad(ends, (1, 0))}
+    pools = np.array([zone.pools for zone in zones[: len(ends)]])
+    weights = scene | {"zones": chart, "first_slots": np.pad(ends, (1, 0)), "pools": pools}
     encoder = ObjectEncoder(weights)
     measures = np.array([encoder.measure(blobs) for blobs in frames])
     return weights | _fit_scales(measures, max(scene["background"].shape))
@@ -104,7 +106,7 @@ def _choose_background(coded: NDArray[np.int16], lively: NDArray[np.bool_]) -> N
 
 def _zones(frames: list[Features], colour: int, size: NDArray[Any]) -> list[_Zone]:
     """A haunt is a connected set of places where the colour's blobs were seen, and a zone is all
-    that lies nearest to some haunts."""
+    that lies nearest to some haunts. Haunts that are seldom filled leave their ground to others."""
     blobs = [frame[frame[:, COLOUR] == colour] for frame in frames]
     steps = np.repeat(np.arange(len(frames)), [len(found) for found in blobs])
     if not len(steps):
@@ -120,19 +122,22 @@ def _zones(frames: list[Features], colour: int, size: NDArray[Any]) -> list[_Zon
     haunts = np.minimum(labels, _MOST_HAUNTS) - 1
     counts = np.zeros((min(count, _MOST_HAUNTS), len(frames)), np.int16)
     np.add.at(counts, (haunts[cells], steps), 1)
+    groups = _group(counts > 0, np.bincount(haunts[visited]) <= 4)
+    common = [group for group in groups if counts[group[0]].any(0).mean() >= _RARELY]
+    visited &= np.isin(haunts, [haunt for members, _ in common for haunt in members])
     to_visited = ndimage.distance_transform_edt(
         ~visited, return_distances=False, return_indices=True
     )
     nearest = haunts[tuple(to_visited)]
     zones = []
-    for members, is_still in _group(counts > 0, np.bincount(haunts[visited]) <= 4):
+    for members, is_still in common:
         held = counts[members].sum(0)
         usual = np.quantile(held[held > 0], 0.8, method="higher")
         slots = 1 if is_still else min(int(usual), _MOST_SLOTS_OF_A_ZONE)
         own = np.isin(haunts[cells], members)
-        if np.mean(held > 0) >= _RARELY and parts[own].mean() < _MOSTLY:
+        if parts[own].mean() < _MOSTLY:
             area = areas[own].sum() / len(frames)
-            zones.append(_Zone(colour, np.isin(nearest, members), slots, area))
+            zones.append(_Zone(colour, np.isin(nearest, members), slots, area, is_still))
     return zones
 
 
