@@ -5,6 +5,7 @@ exec redis-server "$@" - <<END
 appendonly yes
 appendfsync always
 save ""
+auto-aof-rewrite-min-size 1gb
 maxmemory ${REDIS_MAXMEMORY:-2gb}
 maxmemory-policy noeviction
 requirepass "${REDISCLI_AUTH:?}"

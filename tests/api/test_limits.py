@@ -113,6 +113,8 @@ def test_allowances_slow_a_lesson_and_refuse_a_heap_of_calls_of_that_trainer_alo
         with pytest.raises(Refused, match="500 calls a second"):
             await limit.pace_call(rude)
         await limit.pace_call(polite)
+        with pytest.raises(Refused, match="4,096 candidates"):
+            await limit.pace_choice(polite, 5000, 20_000)
 
     asyncio.run(scenario())
 

@@ -86,11 +86,11 @@ def test_a_crowd_too_large_for_its_room_keeps_whole_windows_of_those_who_are_her
     for _ in range(12):
         for here in range(30):
             crowd.teach(f"here{here}", steps=50)
-        crowd.bounded.forget(200_000)
+        crowd.bounded.forget(120_000)
     replay = crowd.bounded
     counts = Counter(replay.sources[n].trainer for n in replay.press_sources)
     assert all(name.startswith("here") for name in counts)
-    assert sorted(counts.values())[-5] > 40
+    assert sorted(counts.values())[-5] > 25
 
 
 @given(st.lists(st.tuples(st.integers(1, 9), st.integers(0, 3)), min_size=1), st.integers(1, 99))

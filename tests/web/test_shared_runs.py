@@ -1,6 +1,8 @@
+import asyncio
 import contextlib
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,8 @@ from tests.harness import Served, eventually
 from tests.web.browsers import PHONE, Trainer
 from tests.web.environments import study
 from tests.web.stored import lessons_of
+from tests.web.visitor import visit
+from tests.web.wire import Wire
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ARM = 'name = "arm"\ntask = { features = 2, actions = 3 }\n[page]\nmode = "turn-based"'
@@ -121,6 +125,28 @@ def test_a_run_and_its_viewers_go_on_after_the_service_restarts(tmp_path, new_pa
         ([1, 1], [0.9]),
         ([3, 3], [-0.9]),
     ]
+
+
+def test_a_page_finds_the_api_that_a_program_has_reached(tmp_path):
+    async def rate(url, run):
+        async with visit(url) as page:
+            await page.until(lambda: page.step)
+            press = await page.press(0.5)
+            await page.until(lambda: press["id"] in page.confirmed)
+            assert await asyncio.to_thread(run.wait_for_ratings, 30)
+
+    with contextlib.ExitStack() as stack:
+        empty, fed = (
+            stack.enter_context(Served(tmp_path, ARM, options=("--role", "api"))) for _ in "ab"
+        )
+        ports = [f"//{api.address}" for api in (empty, empty, empty, fed)]
+        balancer = stack.enter_context(contextlib.closing(Wire(*ports)))
+        options = "--role", "web", "--api-address", balancer.url[2:]
+        web = stack.enter_context(Served(tmp_path, ARM, options=options))
+        run = stack.enter_context(fed.client()).share("arm")
+        run.act([1, 1])
+        with ThreadPoolExecutor() as apart:  # Playwright has this thread's event loop.
+            apart.submit(asyncio.run, rate(web.ready["join_url"], run)).result()
 
 
 def test_a_shared_turn_waits_for_all_who_watch_and_for_nobody_else(served, new_page):

@@ -162,7 +162,7 @@ class AsyncClient:
         bundled: bool = False,
     ) -> None:
         self.address, self.timeout, self.patience = address, timeout, patience
-        self.metadata = bearer(token)
+        self.metadata, self._token, self._tls = bearer(token), token, tls
         self._channel: grpc.aio.Channel = open_channel(grpc.aio, address, tls)
         self.learner, self.studies = LearnerStub(self._channel), StudiesStub(self._channel)
         self.runs = RunsStub(self._channel)
@@ -176,8 +176,12 @@ class AsyncClient:
     def with_token(self, token: str) -> Self:
         """A client with other rights on the same connection, which this one closes."""
         other = copy.copy(self)
-        other.metadata, other._bundled = bearer(token), None
+        other.metadata, other._token, other._bundled = bearer(token), token, None
         return other
+
+    def apart(self) -> "AsyncClient":
+        """A client on a new connection, which may reach another api behind the same address."""
+        return AsyncClient(self.address, self._token, tls=self._tls)
 
     async def call(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[Request, Reply]", request: Request

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import random
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from basiltamer_proto.v1 import runs_pb2 as pb
 from basiltamer_proto.v1.learner_pb2 import Study
 
 _POLL_SECONDS = 0.25
+_SEARCH_SECONDS = 0.5, 1.0
 
 
 class FedRun(LiveRun):
@@ -30,22 +32,33 @@ class FedRun(LiveRun):
         self._opening = pb.OpenRun(study=study.name, run=name, fingerprint=study.fingerprint)
         self._shape, self._client, self._counted = read_shape(study), client, counted
         self._last: tuple[pb.Choice, Step] | None = None
+        self._waits = pauses()
 
     async def play(self) -> None:
-        waits = pauses()
         while True:
-            call = self._client.runs.Watch(metadata=self._client.metadata)
+            try:
+                await self._watch()
+            except TimeoutError:
+                continue
+            self._hinder("offline")
+            await asyncio.sleep(next(self._waits))
+
+    async def _watch(self) -> None:
+        """Only the program's own api has its run. Where it is absent, this times out to try on."""
+        async with self._client.apart() as client, asyncio.timeout(None) as absence:
+            call = client.runs.Watch(metadata=client.metadata)
             reporter = asyncio.create_task(self._report(call))
             try:
                 with contextlib.suppress(grpc.RpcError):
                     async for response in call:
-                        waits = pauses()
+                        self._waits = pauses()
                         self._receive(response)
+                        later = asyncio.get_running_loop().time() + random.uniform(*_SEARCH_SECONDS)
+                        if not absence.expired():
+                            absence.reschedule(None if response.live else later)
             finally:
                 call.cancel()
                 reporter.cancel()
-            self._hinder("offline")
-            await asyncio.sleep(next(waits))
 
     async def _report(self, call: Any) -> None:
         told = pb.Audience()

@@ -3,7 +3,7 @@
 isort:skip_file
 Many lessons on one stream, for a program that holds many, such as the web role.
 
-gRPC costs the same for a message however little it holds, so this is several times cheaper than a
+gRPC costs the same for a message however little it holds, so this takes about half the time of a
 stream per lesson. It needs an admin or gateway token. Statuses are as in learner.proto.
 """
 

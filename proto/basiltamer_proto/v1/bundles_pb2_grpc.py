@@ -46,7 +46,7 @@ class BundlesServicer:
 
     def Teach(self, request_iterator, context):
         """Carries any number of calls of `Learner.Teach`, each under all the rules of that call. When this
-        stream ends, they all do.
+        stream ends, they all do. Keep at most 16 segments of a call unacknowledged.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -3,7 +3,7 @@
 isort:skip_file
 Many lessons on one stream, for a program that holds many, such as the web role.
 
-gRPC costs the same for a message however little it holds, so this is several times cheaper than a
+gRPC costs the same for a message however little it holds, so this takes about half the time of a
 stream per lesson. It needs an admin or gateway token. Statuses are as in learner.proto.
 """
 
@@ -37,7 +37,7 @@ class BundlesStub:
     def __new__(cls, channel: _aio.Channel) -> BundlesAsyncStub: ...
     Teach: _grpc.StreamStreamMultiCallable[_bundles_pb2.Bundle, _bundles_pb2.Bundle]
     """Carries any number of calls of `Learner.Teach`, each under all the rules of that call. When this
-    stream ends, they all do.
+    stream ends, they all do. Keep at most 16 segments of a call unacknowledged.
     """
 
 @_typing.type_check_only
@@ -45,7 +45,7 @@ class BundlesAsyncStub(BundlesStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Teach: _aio.StreamStreamMultiCallable[_bundles_pb2.Bundle, _bundles_pb2.Bundle]  # type: ignore[assignment]
     """Carries any number of calls of `Learner.Teach`, each under all the rules of that call. When this
-    stream ends, they all do.
+    stream ends, they all do. Keep at most 16 segments of a call unacknowledged.
     """
 
 class BundlesServicer(metaclass=_abc_1.ABCMeta):
@@ -56,7 +56,7 @@ class BundlesServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_bundles_pb2.Bundle], _abc.AsyncIterator[_bundles_pb2.Bundle]]:
         """Carries any number of calls of `Learner.Teach`, each under all the rules of that call. When this
-        stream ends, they all do.
+        stream ends, they all do. Keep at most 16 segments of a call unacknowledged.
         """
 
 def add_BundlesServicer_to_server(servicer: BundlesServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

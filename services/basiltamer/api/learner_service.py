@@ -50,8 +50,8 @@ class LearnerService(Gate):
 
     @endpoint
     async def GetPolicy(self, request: pb.GetPolicyRequest, context: Any) -> pb.Policy:
-        hosted = self._study(grant := self._grant(context), request.study)
-        agent = await self._readable(grant, hosted, request.agent)
+        await self._limits.pace_call(grant := self._grant(context))
+        agent = await _readable(grant, hosted := self._study(grant, request.study), request.agent)
         await self._limits.pace_call(grant, agent.policy.ByteSize())
         await hosted.refresh(agent)
         return agent.policy
@@ -59,9 +59,11 @@ class LearnerService(Gate):
     @endpoint
     async def Act(self, request: pb.ActRequest, context: Any) -> pb.ActResponse:
         hosted = self._study(grant := self._grant(context), request.study)
-        agent = await self._readable(grant, hosted, request.agent)
-        await self._limits.pace_call(grant, request.ByteSize())
-        shape, policy = hosted.study.shape, agent.decoded
+        shape = hosted.study.shape
+        await self._limits.pace_choice(
+            grant, len(request.features) // shape.features, request.ByteSize()
+        )
+        policy = (await _readable(grant, hosted, request.agent)).decoded
         rows = read_rows(request.features, shape)
         mask = check_mask(list(request.mask) or None, shape.actions or len(rows))
         explorer = Chooser(np.random.default_rng())
@@ -98,11 +100,12 @@ class LearnerService(Gate):
             human_weight=human_weight(agent.policy),
         )
 
-    async def _readable(self, grant: Grant, hosted: HostedStudy, name: str) -> HostedAgent:
-        """A trainer may ask for no agent that it could not teach."""
-        if grant.trainer:
-            name, _ = await assignment(hosted, grant.trainer, name, "")
-        return await hosted.agent(name)
+
+async def _readable(grant: Grant, hosted: HostedStudy, name: str) -> HostedAgent:
+    """A trainer may ask for no agent that it could not teach."""
+    if grant.trainer:
+        name, _ = await assignment(hosted, grant.trainer, name, "")
+    return await hosted.agent(name)
 
 
 def _tell_estimate(stored: StoredEstimate) -> pb.Estimate:

@@ -11,13 +11,15 @@ from basiltamer_client.allowances import Allowances
 from basiltamer_client.sdk.errors import Refused
 from basiltamer_proto.v1.learner_pb2 import Segment
 
-MOST_LESSONS = 64
+MOST_LESSONS, MOST_CANDIDATES = 64, 4096
 SEGMENTS, STEPS, PRESSES, BYTES, CALLS = 500, 50_000, 5000, 4 * 2**20, 500
 """A second."""
 _BURST_SECONDS = 3.0
 _LONGEST_WAIT_SECONDS = 2.0
 """Of a call. Only one among many at once waits so long."""
 _LESSON_SECONDS = 0.02
+_BYTES_PER_CANDIDATE = 200
+"""The least that one counts as, since a network costs the same however narrow its rows."""
 
 
 class Limits:
@@ -54,6 +56,11 @@ class Limits:
         if self._calling.wait(grant.subject) > _LONGEST_WAIT_SECONDS:
             raise _too_much(f"a trainer may make {CALLS} calls a second, of 4 MiB in all")
         await _pace(self._calling, grant, max(1 / CALLS, size / BYTES))
+
+    async def pace_choice(self, grant: Grant, rows: int, size: int) -> None:
+        if grant.trainer and rows > MOST_CANDIDATES:
+            raise _too_much(f"`Act` takes {MOST_CANDIDATES:,} candidates at most, not {rows:,}")
+        await self.pace_call(grant, max(size, rows * _BYTES_PER_CANDIDATE))
 
 
 async def _pace(allowances: Allowances, grant: Grant, price: float) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basiltamer.learning.column import Column as Column
-from basiltamer.learning.credit import HORIZON_SECONDS, HORIZON_STEPS
+from basiltamer.learning.credit import HORIZON_SECONDS
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
 from basiltamer.learning.glitches import MendedFeatures
@@ -20,7 +20,8 @@ from basiltamer_client.sdk.shape import Features, Shape
 
 _STEP_BYTES, _PRESS_BYTES, _ENTRY_BYTES, _LESSON_BYTES = 24, 24, 8, 1200
 """A step's are beside its features."""
-_LEAST_SHARE_STEPS = 6 * HORIZON_STEPS
+_LEAST_WINDOWS, _LEAST_STEPS = 7, 16
+"""Together, the least share of the room that is worth having."""
 _FEW_PRESSES, _PRESSES_AT_ONCE, _STEPS_AT_ONCE = 16, 512, 2**15
 _NONE = np.empty(0, np.int64)
 
@@ -281,7 +282,8 @@ class Replay:
         sizes[[one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]] += (
             _LESSON_BYTES
         )
-        least_share = min(_LEAST_SHARE_STEPS * step_bytes, room / 2)
+        window = len(windows.steps) / max(self.presses, 1)
+        least_share = min((_LEAST_WINDOWS * window + _LEAST_STEPS) * sizes.mean(), room / 2)
         return newest_within(sizes, self._features.trainers, room, least_share)
 
     def _shorten_timelines(self, kept: Mask, numbers: Ints, bereft: Ints) -> None:
