@@ -26,7 +26,7 @@ from tests.harness import Served
 from tests.web.visitor import visit
 
 RNG = np.random.default_rng(0)
-PACE, SECONDS_PLAYED = 20, 600
+PACE, SECONDS_PLAYED, SECONDS_PER_SEGMENT = 20, 600, 15
 
 
 def play() -> tuple[np.ndarray, np.ndarray]:
@@ -77,8 +77,8 @@ async def measure(served: Served, people: int, minutes: int) -> None:
                 await stack.enter_async_context(client.lesson(study, f"t{n}"))
                 for n in range(people)
             ]
-            for _ in range(60 * minutes):
-                for person, lesson in enumerate(lessons):
+            for _ in range(60 * minutes // SECONDS_PER_SEGMENT):
+                for person, lesson in [*enumerate(lessons)] * SECONDS_PER_SEGMENT:
                     teach(lesson, person)
                 await asyncio.gather(*(lesson.flush() for lesson in lessons))
             while True:
@@ -86,20 +86,21 @@ async def measure(served: Served, people: int, minutes: int) -> None:
                 if now.segments_read == now.segments_stored:
                     break
                 await asyncio.sleep(1)
+            report("Catching up")
             began, arrivals = time.monotonic(), {}
-            for tick in range(40 * people):
+            for tick in range(30 * people):
                 teach(lessons[tick % people], tick % people)
                 await asyncio.sleep(began + tick / people - time.monotonic())
                 arrivals.setdefault(max(one.policy_version for one in lessons), time.monotonic())
         gaps = [b - a for a, b in itertools.pairwise([*arrivals.values(), time.monotonic()])]
     print(f"Between policies: median {np.median(gaps):.1f} s, longest {max(gaps):.1f} s")
-    report("Through the SDK")
+    report("In real time")
     async with contextlib.AsyncExitStack() as stack:
         pages = [
             await stack.enter_async_context(visit(served.ready["join_url"])) for _ in range(people)
         ]
         for page in pages:
-            await page.steps(20)
+            await page.until(lambda page=page: page.step >= 20, 300)
     report("With pages")
     watcher.cancel()
 

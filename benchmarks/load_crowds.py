@@ -32,7 +32,8 @@ from basiltamer_proto.v1.stored_pb2 import LoggedSegment
 from tests.harness import DURABLE, RedisServer
 from tests.lessons import Desk
 
-CASES = "2000 2000/embedded 2500 5000 4000/bundled 5000/bundled 2000/15 2000/150 1000 1000/flood"
+CASES = """1000 1000/flood 2000 2000/tuned 2000/embedded 2000/15 2000/150 2500/tuned 5000
+4000/bundled 5000/bundled/tuned"""
 FEWER_REWRITES = "--auto-aof-rewrite-min-size", "1gb"
 SECONDS_PER_SEGMENT = 15
 
