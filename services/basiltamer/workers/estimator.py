@@ -41,11 +41,11 @@ class EstimatorJob:
         self._due = self._rested_at = self._reading_seconds = 0.0
 
     def step(self) -> float:
-        began = time.monotonic()
-        if began < self._due:  # What has gathered by then is also read more cheaply.
-            return self._due - began
+        if (wait := self._due - time.monotonic()) > 0:
+            return wait  # What has gathered by then is also read more cheaply.
+        spent = time.thread_time()
         self._log.read()
-        self._reading_seconds += time.monotonic() - began
+        self._reading_seconds += time.thread_time() - spent
         # After a restart, the first estimate must not know less than the one that it replaces.
         if self._log.behind and (not self._previous or self._reading_seconds < _PATIENCE_SECONDS):
             return 0.0
@@ -72,12 +72,13 @@ class EstimatorJob:
         policy, presses = read_policy(checkpoint.policy), sum(log.replay.heard)
         if presses >= _GROWTH_BETWEEN_FRESH_STARTS * self._fresh_presses:
             self._previous, self._fresh_presses = None, presses
+        spent = time.thread_time()
         estimate = estimate_sources(self._algorithm, log.replay, policy, self._previous)
-        seconds = time.monotonic() - began
+        seconds, spent = time.monotonic() - began, time.thread_time() - spent
         self._record.write(write_estimate(estimate, log.basis, log.cursors))
         self._previous, self._estimated_presses = estimate, presses
         self._network_presses = checkpoint.presses
-        worked = seconds + min(self._reading_seconds, seconds)
+        worked = spent + min(self._reading_seconds, spent)
         self._rested_at = max(self._rested_at, began) + worked / _SHARE_OF_A_CORE
         self._due = max(time.monotonic() + _PERIOD_SECONDS, self._rested_at - _ADVANCE_SECONDS)
 
