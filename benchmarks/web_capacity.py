@@ -133,7 +133,7 @@ def row(runs: int, roles: int, slow: str, seconds: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument(
         "cases",
         nargs="*",
