@@ -18,6 +18,7 @@ _TICKS = 200
 _TOO_FAST_SECONDS = 0.1
 """Nobody sees whole steps go by in less, so such presses come from a program: no delay."""
 _BRIEFEST_WINDOW = 3
+_SHARES_NOTICED = 0.0, 0.15, 0.3, 0.5, 0.7, 0.9
 _PRESSES_TO_TRUST_TIMING = 1500
 """An untaught agent's rhythm also lines presses up with the wrong steps, so timing counts little
 at first."""
@@ -141,14 +142,19 @@ def time_reactions(panel: Panel, timing: Timing, typical_delay: float) -> Floats
 
     A network can tell from a picture what happened just before it, so for a network every value is
     best explained by the step on screen. But presses still cluster after the steps that are
-    noticed: under each member, a press's likelihood is the mean attention of its window.
+    noticed: under each member, a press's likelihood is the mean attention of its window. That holds
+    only for a share of presses, which is fitted. The others would favour the widest member.
     """
     prior = np.append(TINY, _around(np.log(typical_delay), 0.3))
     evidence = np.zeros((len(panel.count), len(_DELAYS)))
     if (attention := timing.windows.attention) is not None:
-        likelihoods = np.log(timing.predictions(attention))
-        evidence = summing(panel.source, panel.order.share, len(evidence)) @ likelihoods
-        evidence *= min(len(likelihoods) / _PRESSES_TO_TRUST_TIMING, 1) ** 2
+        noticed = timing.predictions(attention) / attention.mean()
+        by_source = summing(panel.source, panel.order.share, len(evidence))
+        evidence = max(
+            (by_source @ np.log(share * noticed + 1 - share) for share in _SHARES_NOTICED),
+            key=lambda one: np.logaddexp.reduce(one + np.log(prior), axis=1).sum(),
+        )
+        evidence *= min(len(noticed) / _PRESSES_TO_TRUST_TIMING, 1) ** 2
     chances = pool_choices(panel.groups, evidence, prior, _NEAR + TINY)
     logs = chances @ np.append(_LOGS[0], _LOGS)
     return np.pad(_around(logs[:, None], 0.15), ((0, 0), (1, 0)))
