@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from basiltamer_client.sdk.shape import Features
 from basiltamer_client.tasks.blobs import AREA, COLOUR, X, Y, find_blobs
 from basiltamer_client.tasks.core import Picture, Weights
+from basiltamer_client.tasks.neighbours import find_neighbours
 
 ZONE_PIXELS = 2
 """The side of a cell of the map of zones."""
@@ -106,6 +107,13 @@ class ObjectEncoder:
         return scaled
 
     def measure(self, blobs: Features) -> Features:
-        """Per slot: whether it is filled, then area, x, y and motion in pixels, or else NaN."""
+        """Per slot: whether it is filled, then area, x, y and motion in pixels, or else NaN.
+
+        In a crowded scene, the steered object's neighbours follow.
+        """
         objects = _place(blobs, *self._layout, self._past[-1], self._reach)
-        return _follow(objects, self._past, self._reach).ravel()
+        measures = _follow(objects, self._past, self._reach)
+        if "steered" not in self._weights:
+            return measures.ravel()
+        steered, sights = self._weights["steered"][0], self._weights["sights"]
+        return np.append(measures, find_neighbours(measures[:, 2:4], measures[:, 4:], steered, sights))

@@ -11,6 +11,7 @@ from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.shape import Features
 from basiltamer_client.tasks.blobs import AREA, CODES, COLOUR, X, Y, codes_of, commonest, find_blobs
 from basiltamer_client.tasks.core import Picture, Weights
+from basiltamer_client.tasks.neighbours import fit_neighbours
 from basiltamer_client.tasks.objects import ZONE_PIXELS, ObjectEncoder
 
 _BACKGROUND_SAMPLES = 300
@@ -58,7 +59,9 @@ def fit_object_encoder(random_play: Callable[[int], Iterator[Picture]], steps: i
     weights = scene | {"zones": chart, "first_slots": np.pad(ends, (1, 0)), "pools": pools}
     encoder = ObjectEncoder(weights)
     measures = np.array([encoder.measure(blobs) for blobs in frames])
-    return weights | _fit_scales(measures, max(scene["background"].shape))
+    side = max(scene["background"].shape)
+    neighbours = fit_neighbours(measures.reshape(len(frames), -1, 6)[..., 2:4], side)
+    return weights | neighbours | _fit_scales(measures, np.size(neighbours.get("sights", [])), side)
 
 
 def _fit_scene(pictures: Iterable[Picture], steps: int) -> Weights:
@@ -170,8 +173,9 @@ def _group(filled: NDArray[np.bool_], small: NDArray[np.bool_]) -> Iterator[tupl
         yield [haunt for group in still for haunt in group], True
 
 
-def _fit_scales(measures: Features, side: int) -> Weights:
-    """Which of the (steps, measures) to keep, and their means and units.
+def _fit_scales(measures: Features, offsets: int, side: int) -> Weights:
+    """Which of the (steps, measures) to keep, and their means and units. So many offsets of
+    neighbours follow them, and are all kept.
 
     Units follow the picture, not the play: a taught agent takes things where random play never
     did, and a measure that hardly varies should stay small.
@@ -182,7 +186,11 @@ def _fit_scales(measures: Features, side: int) -> Weights:
     spread = np.tile([2.0, 0.0, *[side / 6] * 2, *[side / 18] * 2], len(mean) // 6)
     spread[1::6] = 2 * np.maximum(np.quantile(measures[:, 1::6], 0.99, axis=0), 1)
     kept = _informative(centred / spread, np.isin(np.arange(len(mean)) % 6, (2, 3)))
-    return {"kept": kept, "mean": mean[kept].astype("f4"), "spread": spread[kept].astype("f4")}
+    return {
+        "kept": np.append(kept, len(mean) + np.arange(offsets, dtype=np.int32)),
+        "mean": np.append(mean[kept], np.zeros(offsets)).astype("f4"),
+        "spread": np.append(spread[kept], np.full(offsets, side / 6)).astype("f4"),
+    }
 
 
 def _informative(

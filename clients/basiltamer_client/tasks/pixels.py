@@ -9,7 +9,7 @@ from basiltamer_client.sdk.shape import Features
 from basiltamer_client.tasks.cache import cached
 from basiltamer_client.tasks.core import Picture, Weights
 
-ENCODERS = {"objects": 4, "autoencoder": 1}
+ENCODERS = {"objects": 5, "autoencoder": 1}
 """With their versions. Each rises whenever its fit would give something else."""
 _FITTING_STEPS = 12_000
 _STEPS_TO_RECOGNISE = 200
