@@ -7,7 +7,7 @@ import numpy as np
 from basiltamer.learning.feedback import Floats, Ints
 
 _MEMORY_SECONDS = 0.75
-_CONTRAST = 3.5
+_CONTRAST = 3.2
 """The logarithm of how much more a fresh action is noticed than a familiar one."""
 _HABITUATION = 0.5
 """How much of its freshness an action loses each time that it is taken."""

@@ -25,7 +25,7 @@ class DeepParts(BaseModel):
     attention: bool = True
     """Whether a press is more likely about a step that begins an action."""
     exploration: Literal["optimistic", "epsilon"] = "optimistic"
-    smoothing: int = Field(30, ge=1)
+    smoothing: int = Field(200, ge=1)
     """A deep policy is the moving average of the network over about this many updates."""
     typical_delay: float = Field(0.7, ge=0, le=3)
     """What deep `crowd-basil` expects of reaction times at first, in seconds.

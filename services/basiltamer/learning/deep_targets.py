@@ -4,7 +4,7 @@ import numpy as np
 
 from basiltamer.learning.crowd import Corrected
 from basiltamer.learning.feedback import Floats, Ints, Windows
-from basiltamer.learning.replay import Column
+from basiltamer.learning.column import Column
 
 
 class Targets:
@@ -33,12 +33,12 @@ class Targets:
         inside = np.minimum(entries, last)
         return windows.steps[inside], self._credit.data[inside] * (entries <= last)
 
-    def one_step(self, windows: Windows, presses: Ints, chances: Floats, earlier: Ints) -> Ints:
-        """(N,) a step of each press, drawn by its credit and then moved so many steps earlier.
+    def one_entry(self, presses: Ints, chances: Floats) -> Ints:
+        """(N,) an entry of each press's window, drawn by its credit with chances from 0 to 1."""
+        return self._credit_so_far.data.searchsorted(presses + chances)
 
-        Args:
-            chances: (N,) uniform from 0 to 1.
-        """
-        entries = self._credit_so_far.data.searchsorted(presses + chances) + earlier
-        first, last = windows.starts[presses], windows.starts[presses + 1] - 1
-        return np.asarray(windows.steps[entries.clip(first, last)])
+
+def steps_of(windows: Windows, presses: Ints, entries: Ints) -> Ints:
+    """A window's entries go back in time. One past its end means the oldest step."""
+    first, last = windows.starts[presses], windows.starts[presses + 1] - 1
+    return np.asarray(windows.steps[entries.clip(first, last)])

@@ -10,23 +10,23 @@ from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.sdk.shape import Shape
 
 SAMPLES = 8
-_HOLD_SECONDS = 0.5
+_HOLD_SECONDS, _DEEP_HOLD_SECONDS = 0.5, 0.8
 _FASTEST_WATCHED = 150
 """Steps a second. A faster run is rated by a program, which needs no time to see."""
-_CAUTION, _MOST_HOPE = 0.5, 2.2
+_CAUTION, _MOST_HOPE = 0.25, 2.8
 _MOST_SAMPLED_OUTPUTS = 256
 """Keeps a policy small, as each sample grows with the square of the number of actions."""
-_EPSILON, _EPSILON_WITH_JITTER = 0.1, 0.025
+_EPSILON, _EPSILON_WITH_JITTER = 0.1, 0.015
 _REST_SECONDS = 1.0
-_INERTIA = 0.06
-_JITTER = 0.14
+_INERTIA = 0.05
+_JITTER = 0.13
 
 
-def hold_steps(steps_per_second: float) -> int:
+def hold_steps(steps_per_second: float, seconds: float = _HOLD_SECONDS) -> int:
     """The most steps for which one draw is followed."""
     if steps_per_second > _FASTEST_WATCHED:
         return 1
-    return max(1, round(_HOLD_SECONDS * steps_per_second))
+    return max(1, round(seconds * steps_per_second))
 
 
 def hopes(wariness: float, optimistic: bool, shape: Shape) -> list[float]:
@@ -38,7 +38,7 @@ def hopes(wariness: float, optimistic: bool, shape: Shape) -> list[float]:
 
 def explore_deeply(policy: Policy, steps_per_second: float, shape: Shape) -> Policy:
     """Where people watch steps go by, the agent also acts steadily, and a little early or late."""
-    hold = hold_steps(steps_per_second)
+    hold = hold_steps(steps_per_second, _DEEP_HOLD_SECONDS)
     if hold == 1 or not shape.actions:
         return replace(policy, epsilon=policy.epsilon or _EPSILON, hold_steps=hold)
     return replace(

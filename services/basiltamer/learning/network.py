@@ -1,7 +1,7 @@
 """The deep value model on torch: an MLP with a linear last layer, and tiles beside it."""
 
 import itertools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +11,29 @@ from basiltamer.learning.feedback import Floats, Ints
 from basiltamer.learning.tiling import Tiling, draw_grids
 from basiltamer_client.sdk.policy import Activation, Layer, Policy
 from basiltamer_client.sdk.shape import Features, Shape
+from basiltamer_client.sdk.tiles import Grids
 
 _NOISE = 0.75
 """Of a press about one of several steps, as a share of the presses' own spread."""
-_FULLY_WORTH = 300
+_MOST_WORTH = 300
+"""In independent presses: doubt over which step was meant does not average out."""
+_UPDATES_KEPT = 100
+
+
+class Terms(NamedTuple):
+    """A loss over the values Q of B * K + 2 * F steps.
+
+    The first B * K give weights * (targets - sum over k of shares * Q)^2. Each of the next F has a
+    floor: the value of its partner among the last F, less a cost. Only falling short is an error.
+    """
+
+    shares: Floats
+    """(B, K)."""
+    targets: Floats
+    weights: Floats
+    costs: Floats
+    """(F,)."""
+    floor_weights: Floats
 
 
 class Network:
@@ -71,21 +90,16 @@ class Network:
         lasts = [Layer(np.vstack([last.weights, each, hope * each]), last.biases) for hope in hopes]
         return Policy([*layers, lasts[0]], lasts[1:], tiles=self.tiling.tiles())
 
-    def update(
-        self,
-        features: Features,
-        actions: Ints,
-        shares: Floats,
-        targets: Floats,
-        weights: Floats,
-        presses: int,
-    ) -> None:
-        """One step down mean(weights * (targets - sum over k of shares * Q(step k))^2).
+    def move_grids(self, grids: Grids) -> None:
+        """The average then catches up quickly, as the other grids make up for the new ones."""
+        assert self.tiling
+        self.tiling.move(grids)
+        self._updates = min(self._updates, _UPDATES_KEPT)
+
+    def update(self, features: Features, actions: Ints, terms: Terms, presses: int) -> None:
+        """One step down the terms' mean loss, over steps with these features and actions.
 
         Args:
-            features, actions: (B * K, D) and (B * K,), K steps for each of B terms.
-            shares: (B, K).
-            targets, weights: (B,).
             presses: how many the terms stand for, which sets their weight against the tiles' prior.
         """
         hidden = torch.from_numpy(features)
@@ -96,12 +110,9 @@ class Network:
         values = torch.addmm(biases, hidden, matrix).gather(1, taken)[:, 0]
         scale = 1.0
         if self.tiling:
-            values, scale = (
-                values + self.tiling(features, actions),
-                _worth(presses) / (2 * _NOISE**2),
-            )
-        predicted = (values.view(shares.shape) * _tensor(shares)).sum(1)
-        loss = (_tensor(weights * scale) * (_tensor(targets) - predicted) ** 2).mean()
+            values = values + self.tiling(features, actions)
+            scale = min(presses, _MOST_WORTH) / (2 * _NOISE**2)
+        loss = _loss(values, terms, scale)
         self._optimiser.zero_grad()
         loss.backward()
         # One press of absurd size must not leave the weights infinite.
@@ -117,9 +128,14 @@ class Network:
             self.tiling.follow(share)
 
 
-def _worth(presses: int) -> float:
-    """As independent presses: doubt over which step was meant does not average out."""
-    return float(min(presses, _FULLY_WORTH * (presses / _FULLY_WORTH) ** 0.2))
+def _loss(values: torch.Tensor, terms: Terms, scale: float) -> torch.Tensor:
+    fitted, before, after = values.split([terms.shares.size, *[len(terms.costs)] * 2])
+    predicted = (fitted.view(terms.shares.shape) * _tensor(terms.shares)).sum(1)
+    loss = (_tensor(terms.weights * scale) * (_tensor(terms.targets) - predicted) ** 2).mean()
+    if len(terms.costs):
+        short = (after.detach() - _tensor(terms.costs) - before).relu()
+        loss = loss + (_tensor(terms.floor_weights * scale) * short**2).mean()
+    return loss
 
 
 def _tensor(array: Floats) -> torch.Tensor:

@@ -11,15 +11,15 @@ from basiltamer_client.sdk.shape import Features, Shape
 from basiltamer_client.sdk.tiles import Grids, Tiles
 
 _FEATURES_OF_A_GRID = (2, 4)
-_NARROWEST, _WIDEST = 0.05, 2.5
+_NARROWEST, _WIDEST = 0.08, 2.5
 """Of a cell, for features of about unit scale."""
 _BUCKETS = 64
 _MOST_NUMBERS = 400_000
 """In a policy's table. With many actions, grids get fewer buckets."""
-_SHARED = 0.6
+_SHARED = 0.5
 """The scale of what a cell adds to all actions, against what it adds to one."""
 _RATE = 0.03
-_PRECISION = 0.55
+_PRECISION = 0.8
 """Of the normal prior on a cell's value."""
 
 
@@ -65,6 +65,12 @@ class Tiling:
         places = cells * self._presses.shape[-1] + actions[:, None]
         shares = np.repeat(presses.astype(np.float32), cells.shape[1])
         np.add.at(self._presses.reshape(-1), places.ravel(), shares)
+
+    def move(self, grids: Grids) -> None:
+        """Grids that have changed start from 0, and all presses must be counted anew."""
+        changed = torch.from_numpy((grids.columns != self.grids.columns).any(1))
+        self._cells.detach()[changed] = self._average[changed] = 0
+        self.grids, self._presses = grids, np.zeros_like(self._presses)
 
     def follow(self, share: float) -> None:
         """Moves the published values this far towards the trained ones."""
