@@ -17,6 +17,9 @@ _NOISE = 0.75
 """Of a press about one of several steps, as a share of the presses' own spread."""
 _MOST_WORTH = 300
 """In independent presses: doubt over which step was meant does not average out."""
+_LAYERS_PRECISION = 30.0
+"""Of the normal prior on an MLP beside tiles. With none, it learns by heart the noise that the
+tiles' own prior keeps them from."""
 _UPDATES_KEPT = 100
 
 
@@ -46,9 +49,9 @@ class Network:
         ]
         self.tiling = tiling
         groups: list[dict[str, Any]] = [{"params": list(itertools.chain(*self._trained))}]
-        self._optimiser = torch.optim.Adam(
-            [*groups, *([tiling.parameter_group()] if tiling else [])], algorithm.rate, fused=True
-        )
+        if tiling:
+            groups = [groups[0] | {"weight_decay": _LAYERS_PRECISION}, tiling.parameter_group()]
+        self._optimiser = torch.optim.Adam(groups, algorithm.rate, fused=True)
         self._averages = [(w.detach().clone(), b.detach().clone()) for w, b in self._trained]
         self._smoothing, self._updates = algorithm.smoothing, 0
 
