@@ -11,7 +11,7 @@ from tests.lessons import Desk
 SHAPE = Shape(2, 3)
 
 
-def watched(delays, steps, utility):
+def watched(delays, steps, utility, draws_press=lambda action, rng: action):
     """Action 1 is taken now and then, in place of 0, and each time draws a late press."""
     replay, rng = Replay(SHAPE), np.random.default_rng(0)
     for n, delay in enumerate(delays):
@@ -19,7 +19,7 @@ def watched(delays, steps, utility):
         for step in range(steps):
             desk.now, features, action = step / 20, rng.normal(size=2), int(rng.random() < 0.04)
             desk.lesson.record(features, action)
-            if action:
+            if draws_press(action, rng):
                 coming.append((desk.now + rng.gamma(6, delay / 6), utility(features)))
             for press in sorted(press for press in coming if press[0] <= desk.now):
                 desk.lesson.press(press[1])
@@ -45,6 +45,12 @@ def test_a_held_action_fades_and_is_fresh_again_after_a_while():
 def test_a_network_learns_each_reaction_time_from_when_presses_come():
     agent = Agent(watched([0.4, 1.3], 20_000, lambda x: x[0]), model="deep").correct()
     assert agent.estimate.source_terms.delay == pytest.approx([0.4, 1.3], rel=0.25)
+
+
+def test_presses_that_follow_no_action_leave_reaction_times_where_they_were():
+    replay = watched([0.7], 40_000, lambda x: x[0], lambda _, rng: rng.random() < 0.04)
+    delay = Agent(replay, model="deep").correct().estimate.source_terms.delay
+    assert delay == pytest.approx([0.7], rel=0.2)
 
 
 def test_a_late_press_teaches_the_value_of_the_brief_action_that_drew_it():

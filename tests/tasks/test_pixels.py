@@ -83,6 +83,23 @@ def test_an_object_is_followed_through_debris_of_its_own_colour_and_where_that_o
     assert explained(weights, pictures, path[:, None]) > 0.999
 
 
+def test_in_a_crowded_scene_the_car_next_to_the_steered_object_is_a_feature_in_any_lane():
+    def draw(step, y):
+        cars = (((step * (1 + lane % 3) + 9 * lane) % 76, 5 + 12 * lane, RED) for lane in range(6))
+        return scene(*cars, (40, y, WHITE))
+
+    def play(steps):
+        heights = np.cumsum(np.random.default_rng(0).integers(-3, 4, steps))
+        return (draw(step, abs(y % 140 - 70)) for step, y in enumerate(heights))
+
+    weights, seen = fit_object_encoder(play, 1500), []
+    for lane in 1, 3, 5:
+        cars = ((36 if other == lane else 2, 5 + 12 * other, RED) for other in range(6))
+        features = pixel_encoder(weights).encode(scene(*cars, (40, 11 + 12 * lane, WHITE)))
+        seen.append((features * weights["spread"] + weights["mean"])[-2:])
+    np.testing.assert_allclose(seen, [[-4, -6]] * 3, atol=0.01)
+
+
 def test_a_fit_is_cached_until_the_game_looks_different(tmp_path, monkeypatch):
     def play(colour):
         def counted(steps):

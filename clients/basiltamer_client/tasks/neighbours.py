@@ -38,7 +38,9 @@ def fit_neighbours(places: Features, side: int) -> Weights:
 
 
 @njit(cache=True)
-def find_neighbours(places: Features, motions: Features, steered: int, sights: Features) -> Features:
+def find_neighbours(
+    places: Features, motions: Features, steered: int, sights: Features
+) -> Features:
     """(sights, 2) where the nearest object on each side is heading, from the steered one.
 
     Args:

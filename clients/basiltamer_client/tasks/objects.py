@@ -116,4 +116,6 @@ class ObjectEncoder:
         if "steered" not in self._weights:
             return measures.ravel()
         steered, sights = self._weights["steered"][0], self._weights["sights"]
-        return np.append(measures, find_neighbours(measures[:, 2:4], measures[:, 4:], steered, sights))
+        return np.append(
+            measures, find_neighbours(measures[:, 2:4], measures[:, 4:], steered, sights)
+        )

@@ -2,19 +2,27 @@
 
 import numpy as np
 
+from basiltamer.learning.column import Column
 from basiltamer.learning.crowd import Corrected
 from basiltamer.learning.feedback import Floats, Ints, Windows
-from basiltamer.learning.column import Column
 
 
 class Targets:
-    """In the replay's order."""
+    """In the replay's order. A corrected press is gain * (zero + unit * Q)."""
 
-    def __init__(self) -> None:
+    def __init__(self, zero: float = 0.0, unit: float = 1.0) -> None:
+        self._zero, self._unit = zero, unit
         self.centred, self.gain, self.weight = (Column(np.float64) for _ in range(3))
         self._credit = Column(np.float32)
         self._credit_so_far = Column(np.float64)
         """Over all windows' entries. As a window's sums to 1, press n's rises from n to n + 1."""
+
+    @classmethod
+    def scaled_to(cls, corrected: Corrected) -> "Targets":
+        """Empty, and such that these presses will have a mean of 0 and a spread of 1."""
+        centred, gain, weight = corrected.centred, corrected.gain, corrected.weight + 1e-12
+        zero = float((weight * gain) @ centred / (weight @ gain**2 + 1e-300))
+        return cls(zero, np.average((centred - gain * zero) ** 2, weights=weight) ** 0.5 or 1.0)
 
     def __len__(self) -> int:
         return len(self.centred)
@@ -25,6 +33,15 @@ class Targets:
         self.centred.extend(corrected.centred)
         self.gain.extend(corrected.gain)
         self.weight.extend(corrected.weight)
+
+    def values(self, presses: Ints) -> Floats:
+        """(N,) what gain * Q should be."""
+        centred = self.centred.data[presses] - self.gain.data[presses] * self._zero
+        return np.asarray(centred / self._unit)
+
+    def worth(self, presses: Ints) -> Floats:
+        """(N,) how much each says about Q, where a typical press says 1."""
+        return np.asarray(self.weight.data[presses] * self.gain.data[presses] ** 2)
 
     def all_steps(self, windows: Windows, presses: Ints) -> tuple[Ints, Floats]:
         """(N, K) the steps of each press and their credit, padded with credit 0."""

@@ -11,7 +11,6 @@ from basiltamer.learning.feedback import Floats, Ints
 from basiltamer.learning.tiling import Tiling, draw_grids
 from basiltamer_client.sdk.policy import Activation, Layer, Policy
 from basiltamer_client.sdk.shape import Features, Shape
-from basiltamer_client.sdk.tiles import Grids
 
 _NOISE = 0.75
 """Of a press about one of several steps, as a share of the presses' own spread."""
@@ -93,10 +92,8 @@ class Network:
         lasts = [Layer(np.vstack([last.weights, each, hope * each]), last.biases) for hope in hopes]
         return Policy([*layers, lasts[0]], lasts[1:], tiles=self.tiling.tiles())
 
-    def move_grids(self, grids: Grids) -> None:
-        """The average then catches up quickly, as the other grids make up for the new ones."""
-        assert self.tiling
-        self.tiling.move(grids)
+    def hasten_average(self) -> None:
+        """For a while the average follows the network closely, as it does at first."""
         self._updates = min(self._updates, _UPDATES_KEPT)
 
     def update(self, features: Features, actions: Ints, terms: Terms, presses: int) -> None:
