@@ -22,10 +22,11 @@ def test_noise_explains_nothing_however_fine_the_grid(seed):
 
 def test_grids_gather_on_the_two_features_that_matter_and_keep_their_widths():
     rng = np.random.default_rng(0)
-    evidence = presses(rng, lambda x: (x[:, 3] > 0) & (x[:, 11] > 0))
+    evidence, unseen = (presses(rng, lambda x: (x[:, 3] > 0) & (x[:, 11] > 0)) for _ in range(2))
     grids = first = draw_grids(64, Shape(20, 2), rng)
     for _ in range(20):
         grids = rechoose(grids, [evidence], rng)
     uses = np.bincount(grids.columns[grids.scales > 0], minlength=20)
-    assert set(uses.argsort()[-2:]) == {3, 11}
+    assert uses[[3, 11]].min() > 2 * np.median(uses)
+    assert explained(grids, unseen).mean() > 5 * abs(explained(first, unseen).mean())
     assert np.array_equal(grids.scales, first.scales)

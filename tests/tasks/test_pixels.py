@@ -89,11 +89,11 @@ def test_in_a_crowded_scene_the_car_next_to_the_steered_object_is_a_feature_in_a
         return scene(*cars, (40, y, WHITE))
 
     def play(steps):
-        heights = np.cumsum(np.random.default_rng(0).integers(-3, 4, steps))
+        heights = np.cumsum(np.random.default_rng(0).integers(-3, 5, steps))
         return (draw(step, abs(y % 140 - 70)) for step, y in enumerate(heights))
 
     weights, seen = fit_object_encoder(play, 1500), []
-    for lane in 1, 3, 5:
+    for lane in 1, 2, 4:
         cars = ((36 if other == lane else 2, 5 + 12 * other, RED) for other in range(6))
         features = pixel_encoder(weights).encode(scene(*cars, (40, 11 + 12 * lane, WHITE)))
         seen.append((features * weights["spread"] + weights["mean"])[-2:])

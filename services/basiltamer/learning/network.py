@@ -131,7 +131,9 @@ class Network:
 def _loss(values: torch.Tensor, terms: Terms, scale: float) -> torch.Tensor:
     fitted, before, after = values.split([terms.shares.size, *[len(terms.costs)] * 2])
     predicted = (fitted.view(terms.shares.shape) * _tensor(terms.shares)).sum(1)
-    loss = (_tensor(terms.weights * scale) * (_tensor(terms.targets) - predicted) ** 2).mean()
+    loss: torch.Tensor = (
+        _tensor(terms.weights * scale) * (_tensor(terms.targets) - predicted) ** 2
+    ).mean()
     if len(terms.costs):
         short = (after.detach() - _tensor(terms.costs) - before).relu()
         loss = loss + (_tensor(terms.floor_weights * scale) * short**2).mean()

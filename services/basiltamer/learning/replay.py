@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basiltamer.learning.column import Column as Column
+from basiltamer.learning.column import Column
 from basiltamer.learning.credit import HORIZON_SECONDS
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
