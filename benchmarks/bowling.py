@@ -61,7 +61,7 @@ ARMS = [
     ),
     Arm("harder-crowd", "crowd-basil", 900),
     *(Arm("crowd-corner", label, 200) for label in ABLATIONS),
-    Arm("freeway", "crowd-basil", 400),
+    Arm("freeway", "crowd-basil", 900),
 ]
 
 
