@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/basil demo
 
 test: lint programs
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 3
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

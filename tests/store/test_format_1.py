@@ -74,8 +74,13 @@ def test_it_is_served_on(store):
     jobs = [job(store, study, "main") for job in (LearnerJob, EstimatorJob)]
     estimate.refresh()
     eventually(lambda: [job.step() for job in jobs] and estimate.refresh())
-    jobs[0].step()
-    checkpoint.refresh()
+
+    def has_published():
+        jobs[0].step()
+        checkpoint.refresh()
+        return any(checkpoint.message.policy.layers[0].weights)
+
+    eventually(has_published)
     assert checkpoint.revision > EXPECTED["policy_version"]
     assert checkpoint.message.presses == 40
     assert checkpoint.message.policy.layers[0].weights == pytest.approx([1, -2], abs=0.1)
