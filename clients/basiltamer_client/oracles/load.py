@@ -6,7 +6,6 @@ was due. So neither a slow service nor a slow generator can hide a delay.
 
 import asyncio
 import contextlib
-import gc
 import time
 from array import array
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from basiltamer_client.garbage import collect_seldom
 from basiltamer_client.sdk.aio import AsyncClient, AsyncLesson
 from basiltamer_client.sdk.lesson import Lesson
 from basiltamer_proto.v1.learner_pb2 import Study
@@ -94,8 +94,7 @@ async def press_steadily(
         observers = [
             asyncio.create_task(_observe(*pair)) for pair in zip(lessons, traces, strict=True)
         ]
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        collect_seldom()
         began, count = time.monotonic(), len(lessons)
         for n in range(count * seconds):
             if (wait := began + n / count - time.monotonic()) > 0:

@@ -14,7 +14,6 @@ class Chooser(Explorer):
 
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__(rng)
-        self.rng = rng
         self.end_episode()
 
     def end_episode(self) -> None:

@@ -15,7 +15,7 @@ class Explorer:
     """Chooses for one run, and remembers what it is trying out."""
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
+        self.rng = rng
         self._steps = self._steps_left = 0
         self._sample = self._random = 0.0
         self._at_random = False
@@ -49,7 +49,7 @@ class Explorer:
         return action, Origin.GREEDY if action == greedy else Origin.EXPLORED
 
     def _begin_stretch(self, policy: Policy, width: int) -> None:
-        rng = self._rng
+        rng = self.rng
         length, self._sample, chance, self._random = rng.random(4).tolist()
         self._steps_left = 1 + int(length * policy.hold_steps)
         self._at_random = chance < policy.epsilon

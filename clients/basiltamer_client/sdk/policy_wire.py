@@ -1,7 +1,5 @@
 """Policies as protocol messages, and back."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from basiltamer_client.sdk.policy import Activation, Combination, Guide, Layer, Policy
@@ -10,18 +8,17 @@ from basiltamer_proto.v1 import learner_pb2 as pb
 
 
 def write_policy(policy: Policy) -> pb.Policy:
-    def write(layers: Iterable[Layer]) -> Iterable[pb.Layer]:
-        for weights, biases, activation in layers:
-            yield pb.Layer(
-                weights=weights.ravel().tolist(),
-                biases=biases.tolist(),
-                activation=pb.Activation.ValueType(activation),
-            )
+    def write(layer: Layer) -> pb.Layer:
+        return pb.Layer(
+            weights=layer.weights.ravel().tolist(),
+            biases=layer.biases.tolist(),
+            activation=pb.Activation.ValueType(layer.activation),
+        )
 
     return pb.Policy(
         version=policy.version,
-        layers=write(policy.layers),
-        samples=write(policy.samples),
+        layers=map(write, policy.layers),
+        samples=map(write, policy.samples),
         epsilon=policy.epsilon,
         hold_steps=policy.hold_steps,
         wants_candidates=policy.wants_candidates,
@@ -30,7 +27,7 @@ def write_policy(policy: Policy) -> pb.Policy:
         inertia=policy.inertia,
         jitter=policy.jitter,
         guide=_write_guide(policy.guide) if policy.guide else None,
-        spread=next(iter(write([policy.spread]))) if policy.spread else None,
+        spread=write(policy.spread) if policy.spread else None,
         temperature=policy.temperature,
     )
 

@@ -121,10 +121,8 @@ class HostedStudy:
             except Unreachable as error:
                 _log.warning("%s", error)
                 await asyncio.sleep(1)
-            changed, self._told_paused = (
-                self._told_paused != self.control.paused,
-                self.control.paused,
-            )
+            paused = self.control.paused
+            changed, self._told_paused = paused != self._told_paused, paused
             heard = [agent.listeners for agent in self._agents.values() if agent.listeners]
             for listeners in heard:
                 listeners.wake_all() if changed else listeners.wake_overdue()

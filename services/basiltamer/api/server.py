@@ -1,7 +1,6 @@
 """The api role."""
 
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -21,6 +20,7 @@ from basiltamer.api.studies_service import StudiesService
 from basiltamer.api.tokens import Tokens
 from basiltamer.deployment import Deployment
 from basiltamer.store.opening import open_store
+from basiltamer_client.garbage import collect_seldom
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_proto.v1.bundles_pb2_grpc import add_BundlesServicer_to_server
 from basiltamer_proto.v1.learner_pb2_grpc import add_LearnerServicer_to_server
@@ -70,8 +70,7 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
             tasks.create_task(hosted.watch())
         await server.start()
         # With thousands of streams, the default collector pauses for hundreds of milliseconds.
-        gc.freeze()
-        gc.set_threshold(50_000, 20, 100)
+        collect_seldom()
         sys.setswitchinterval(0.0005)  # Or a busy loop keeps each write's thread waiting for 5 ms.
         # Nothing needs saving: what has not been acknowledged is sent again.
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 0)

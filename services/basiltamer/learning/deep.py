@@ -106,8 +106,7 @@ class DeepLearner:
         """Mean offsets are applied without looking at a step."""
         if self._crowd:
             return self._view
-        attentive = is_attentive(self._algorithm, self._replay)
-        return View(lambda _, actions: actions[:, None], attentive)
+        return View(attentive=is_attentive(self._algorithm, self._replay)).blind()
 
     def _use(self, network: Network, learned: int) -> None:
         self._network, tiling = network, network.tiling

@@ -33,5 +33,4 @@ def correct_replay(estimate: Estimate, replay: Replay, view: View) -> Corrected:
     for start in range(0, len(lacking), _PRESSES_AT_ONCE):
         presses = lacking[start : start + _PRESSES_AT_ONCE]
         utility[presses] = utilities(estimate, replay.excerpt(presses, view))
-    blind = view._replace(rows=lambda _, actions: actions[:, None])
-    return correct(estimate, replay.feedback(blind), utility)
+    return correct(estimate, replay.feedback(view.blind()), utility)

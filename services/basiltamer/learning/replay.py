@@ -34,6 +34,10 @@ class View(NamedTuple):
     attentive: bool = False
     """Whether windows say how much each step is noticed."""
 
+    def blind(self) -> "View":
+        """With rows that cost nothing, for a reader that needs only presses and their windows."""
+        return self._replace(rows=lambda _, actions: actions[:, None])
+
 
 _LINEAR = View()
 
