@@ -10,7 +10,6 @@ from pathlib import Path
 
 import yaml
 
-from basiltamer.deployment import free_ports
 from tests.harness import eventually, program
 
 ROOT = Path(__file__).parents[2]
@@ -40,7 +39,8 @@ class PlainCompose(contextlib.ExitStack):
         super().__init__()
         self.folder, self.processes = folder, {}
         self._services = compose_services(BASIL_DOMAIN="localhost", BASIL_STUDIES=" ".join(studies))
-        spare = iter(free_ports("127.0.0.1", len(self._services) * len(_PORTS)))
+        # Below those that the system hands out, which other tests may take before a role binds.
+        spare = iter(range(20_000 + os.getpid() % 100 * 100, 32_000))
         self.ports = {name: {p: str(next(spare)) for p in _PORTS} for name in self._services}
         shutil.copytree(DEPLOY, folder, dirs_exist_ok=True)
         for name, text in studies.items():

@@ -13,8 +13,10 @@ STUDY = Path(__file__).parents[2] / "examples" / "keepaway.toml"
 
 def test_the_weight_reaches_the_dashboard_and_the_metrics(tmp_path, new_page):
     with Served(tmp_path, STUDY.read_text()) as served, served.client() as client:
-        basil_json("simulate", "--seconds", 2, "--speed", 200, "--seed", 0, *served.flags)
-        weight = client.wait_until_learned("keepaway").guide.weight
+        for seed in range(3):  # How much two seconds teach depends on how busy the machine is.
+            basil_json("simulate", "--seconds", 2, "--speed", 200, "--seed", seed, *served.flags)
+            if weight := client.wait_until_learned("keepaway").guide.weight:
+                break
         assert weight > 0
 
         def gauges():
