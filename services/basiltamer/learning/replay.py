@@ -210,6 +210,11 @@ class Replay:
     def _seen(self, windows: Windows, view: View) -> Windows:
         if not view.attentive:
             return windows
+        return replace(windows, attention=self.attention[windows.steps])
+
+    @property
+    def attention(self) -> Floats:
+        """(T,) how much each step is noticed, from 1 up."""
         known = len(self._attention)
         self._attention.extend(1.0, self.steps - known)
         while self._unattended:
@@ -217,7 +222,7 @@ class Replay:
             first = timeline.steps.data.searchsorted(np.int32(known))
             steps, times = timeline.steps.data[first:], timeline.times.data[first:]
             self._attention.data[steps] = timeline.attention.watch(self.actions[steps], times)
-        return replace(windows, attention=self._attention.data[windows.steps])
+        return self._attention.data
 
     @property
     def windows(self) -> Windows:
