@@ -53,7 +53,7 @@ def test_a_failed_sensor_does_not_wreck_a_linear_agent():
     assert Agent(replay).correct().learn().accuracy() > 0.9
 
 
-@pytest.mark.parametrize("size", [1e-9, 20, 1e14])
+@pytest.mark.parametrize("size", [1e-9, 9, 20, 1e14])
 @pytest.mark.parametrize("others", [1, 4])
 def test_one_client_cannot_wreck_the_agent_even_with_most_of_the_steps(size, others):
     replay = Replay(SHAPE)

@@ -22,6 +22,7 @@ class Belief:
         gain, gain_variance, kinds: as in `Gains`.
         noise: (S,) variances.
         drift: (S,) the variance that a level gains in a block, over `noise`.
+        span: (S,) as `grip.spans` gives it.
         dissent: (S,) its trainer's factor of dissent.
         discount: (S,) what dissent and the bound on influence leave of a press's precision.
         reactions: (S, K) posteriors over the family of reaction times.
@@ -35,6 +36,7 @@ class Belief:
     kinds: Floats
     noise: Floats
     drift: Floats
+    span: Floats
     dissent: Floats
     discount: Floats
     reactions: Floats
@@ -59,6 +61,7 @@ class Belief:
             kinds=start.kinds,
             noise=np.maximum(variance, panel.coarseness),
             drift=ones * levels.DRIFT_RATES[0],
+            span=ones,
             dissent=ones,
             discount=ones,
             reactions=np.outer(ones, reaction.PRIOR),

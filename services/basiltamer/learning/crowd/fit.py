@@ -7,6 +7,7 @@ import numpy as np
 
 from basiltamer.learning.crowd.belief import Belief, kept_levels, locate, newcomers
 from basiltamer.learning.crowd.design import Columns, Design, credited, dense, times
+from basiltamer.learning.crowd.grip import has_tightened, loosened
 from basiltamer.learning.crowd.panel import Panel
 from basiltamer.learning.crowd.pooling import TINY, summing
 from basiltamer.learning.crowd.prior import WeightPrior
@@ -72,7 +73,7 @@ def fit_crowd(
         return belief if timed is None else replace(belief, reactions=timed)
 
     mean: Floats
-    if start is not None and _is_worth_resuming(start, len(panel.values), width):
+    if start is not None and _is_worth_resuming(start, panel, columns):
         strangers = newcomers(start, [*panel.groups.names, None])
         rows = np.append(locate(start, feedback.sources), strangers)
         belief = begun(Belief.resume(start, rows, panel.unit), start.state["freedom"][0])
@@ -86,7 +87,7 @@ def fit_crowd(
         belief, residuals = Belief.first(panel)
         belief = begun(belief, 1)
         shares, design = weigh(belief.reactions)
-        mean, effort = np.zeros(width), _COLD
+        belief, mean, effort = loosened(panel, design, belief), np.zeros(width), _COLD
 
     cost = 1 + len(panel.values) * (_WORK_PER_PRESS + 2 * width**2 * columns.dense)
     prior, credited_by = WeightPrior.of(design, columns), belief.reactions
@@ -115,9 +116,11 @@ def fit_crowd(
     return replace(estimate, iterations=sweeps, converged=converged)
 
 
-def _is_worth_resuming(start: Estimate, presses: int, width: int) -> bool:
-    state, counts = start.state, start.source_terms.presses
-    if "signal" not in state or not state["varied"][0] or len(start.weights) != width:
+def _is_worth_resuming(start: Estimate, panel: Panel, columns: Columns) -> bool:
+    state, counts, presses = start.state, start.source_terms.presses, len(panel.values)
+    if "signal" not in state or not state["varied"][0] or len(start.weights) != len(columns.scale):
+        return False
+    if has_tightened(start, panel, columns):
         return False
     is_suspect = state["random_share"][0] > 0.45 and presses <= _MOST_RECONSIDERED
     return bool(counts.sum() >= _LEAST_SEEN * presses and not is_suspect)

@@ -103,7 +103,8 @@ def _state(columns: Columns, fit: Fit, belief: Belief, growth: float) -> dict[st
         sums = summing(panel.block, weight, len(panel.block_source)) @ fit.design.rows
         slopes = fit.levels.fit(sums)[panel.last_block] * columns.scale
     numbers = {
-        "typical_precision": held.sum() / belief.signal / max(panel.count.sum(), 1) or 1.0,
+        "typical_precision": (held / belief.span).sum() / belief.signal / max(panel.count.sum(), 1)
+        or 1.0,
         "all_held": held.sum(),
         "random_share": np.average(
             belief.kinds[:, 1], weights=groups.vote(np.sign(panel.count)) + TINY
@@ -113,6 +114,7 @@ def _state(columns: Columns, fit: Fit, belief: Belief, growth: float) -> dict[st
         "varied": panel.varied,
     }
     return {name: np.array([number], np.float64) for name, number in numbers.items()} | {
+        "scale": columns.scale,
         "mean_row": fit.design.mean * columns.scale,
         "levels": panel.centre + panel.unit * fit.level,
         "first_block": panel.first_block.astype(np.float64),

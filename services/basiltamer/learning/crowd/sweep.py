@@ -9,6 +9,7 @@ from basiltamer.learning.crowd import influence
 from basiltamer.learning.crowd.belief import Belief
 from basiltamer.learning.crowd.design import Design
 from basiltamer.learning.crowd.gains import update_gains
+from basiltamer.learning.crowd.grip import spans
 from basiltamer.learning.crowd.levels import Levels, drift_rates
 from basiltamer.learning.crowd.noise import estimate_tails, trust, update_noise
 from basiltamer.learning.crowd.panel import Panel, middle
@@ -149,6 +150,7 @@ def update_sources(fit: Fit, prior: WeightPrior) -> tuple[Belief, float]:
         kinds=gains.kinds,
         noise=noise,
         drift=drift_rates(panel, precision * sharper[source], errors, noise),
+        span=spans(panel, fit.utility),
         dissent=np.sqrt(belief.dissent * _dissent(fit, sharper)),
         spreads=np.array([level_spreads, gain_spreads, noise_spreads]),
         tails=tails,
@@ -160,7 +162,7 @@ def update_sources(fit: Fit, prior: WeightPrior) -> tuple[Belief, float]:
 
 def information(panel: Panel, belief: Belief) -> Floats:
     """(S,) each source's signal-to-noise ratio summed over its presses, before any discount."""
-    return panel.count * belief.gain_square * belief.signal / belief.noise
+    return panel.count * belief.gain_square * belief.signal * belief.span / belief.noise
 
 
 def bounded(panel: Panel, belief: Belief, freedom: float) -> Belief:

@@ -177,6 +177,7 @@ def _precision(
     precision = np.minimum(trust(squares, min(state["tails"][0], _WARY_TAILS)), 1)
     precision *= state["discount"][own][source] / variance
     offered = np.bincount(source, precision) * state["gain"][own] ** 2 * state["signal"]
+    offered *= state["span"][own]
     allowance = max(state["all_held"][0] * _FRESH_SHARE, len(estimate.weights))
     if offered.sum() <= allowance:
         return precision
