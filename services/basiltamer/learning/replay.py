@@ -12,17 +12,15 @@ from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Feedback, Floats, Ints, Source, Windows
 from basiltamer.learning.glitches import MendedFeatures
 from basiltamer.learning.last_layer import design, stack
-from basiltamer.learning.shares import newest_within
-from basiltamer.learning.timeline import Stretch, Timeline, windows_of
-from basiltamer_client.sdk.policy import Mask
+from basiltamer.learning.presses import Presses
+from basiltamer.learning.shares import LESSON_BYTES, staying
+from basiltamer.learning.timeline import Timeline
 from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.sdk.shape import Features, Shape
 
-_STEP_BYTES, _PRESS_BYTES, _ENTRY_BYTES, _LESSON_BYTES = 24, 24, 8, 1200
-"""A step's are beside its features."""
-_LEAST_WINDOWS, _LEAST_STEPS = 7, 16
-"""Together, the least share of the room that is worth having."""
-_FEW_PRESSES, _PRESSES_AT_ONCE, _STEPS_AT_ONCE = 16, 512, 2**15
+_STEP_BYTES = 24
+"""Beside its features."""
+_FEW_PRESSES, _STEPS_AT_ONCE = 16, 2**15
 _NONE = np.empty(0, np.int64)
 
 
@@ -65,18 +63,9 @@ class Replay:
         self._actions = Column(np.int32)
         self._attention = Column(np.float32)
         self._unattended: dict[LessonInfo, Timeline] = {}
-        self._values = Column(np.float64)
-        self.praises = 0
-        """Presses above 0."""
-        self._press_sources = Column(np.int32)
-        self._press_ranks = Column(np.int32)
+        self._presses = Presses()
         self.heard: list[int] = []
         """How many presses each source has made, be they forgotten or about no step at all."""
-        self._stretches: list[Stretch] = []
-        self._window_starts = Column(np.int64)
-        self._window_starts.extend([0])
-        self._window_steps = Column(np.int32)
-        self._window_ages = Column(np.float32)
         self._timed_steps, self._timed_seconds = 0, 0.0
 
     @property
@@ -85,13 +74,17 @@ class Replay:
 
     @property
     def presses(self) -> int:
-        return len(self._values)
+        return len(self._presses.values)
+
+    @property
+    def praises(self) -> int:
+        """Presses above 0."""
+        return self._presses.praises
 
     @property
     def nbytes(self) -> int:
         steps = self._features.nbytes + _STEP_BYTES * self.steps
-        presses = _PRESS_BYTES * self.presses + _ENTRY_BYTES * len(self._window_steps)
-        return steps + presses + _LESSON_BYTES * len(self.timelines)
+        return steps + self._presses.nbytes + LESSON_BYTES * len(self.timelines)
 
     @property
     def features(self) -> Features:
@@ -109,11 +102,27 @@ class Replay:
 
     @property
     def values(self) -> Floats:
-        return self._values.data
+        return self._presses.values.data
 
     @property
     def press_sources(self) -> Ints:
-        return self._press_sources.data
+        return self._presses.sources.data
+
+    @property
+    def windows(self) -> Windows:
+        return self._presses.windows
+
+    @property
+    def attention(self) -> Floats:
+        """(T,) how much each step is noticed, from 1 up."""
+        known = len(self._attention)
+        self._attention.extend(1.0, self.steps - known)
+        while self._unattended:
+            _, timeline = self._unattended.popitem()
+            first = timeline.steps.data.searchsorted(np.int32(known))
+            steps, times = timeline.steps.data[first:], timeline.times.data[first:]
+            self._attention.data[steps] = timeline.attention.watch(self.actions[steps], times)
+        return self._attention.data
 
     def steps_per_second(self) -> float:
         """Of the lessons in real time; 0 if there are none."""
@@ -134,27 +143,33 @@ class Replay:
                     self._unattended[lesson] = timeline
         self.heard[timeline.source] += len(segment.press_times)
         if len(segment.press_times) and len(timeline.times):
-            self._add_presses(timeline, segment, lesson.turn_based)
+            times, values = segment.press_times, segment.press_values
+            self._presses.add(
+                timeline, times, values, lesson.turn_based, self.heard[timeline.source]
+            )
 
     def forget(self, most_bytes: float) -> None:
         """Drops each trainer's oldest steps, and presses about them, until so much is left.
 
         That renumbers all steps and presses, so whatever follows this replay must be made anew.
         """
-        windows, steps = self.windows, self._staying(most_bytes)
-        presses = steps[windows.steps[windows.starts[1:] - 1]]
-        numbers = np.cumsum(steps, dtype=np.int32) - 1
-        self._shorten_timelines(steps, numbers, windows.on_screen[~presses])
+        kept = np.zeros(0, bool)
+        if self.steps:
+            ends = [one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]
+            size, trainers = (
+                self._features.nbytes / self.steps + _STEP_BYTES,
+                self._features.trainers,
+            )
+            kept = staying(trainers, size, self.windows, np.array(ends), most_bytes)
+        numbers, bereft = np.cumsum(kept, dtype=np.int32) - 1, np.zeros(len(kept), bool)
+        bereft[self._presses.keep(kept, numbers)] = True
+        for lesson, timeline in list(self.timelines.items()):
+            timeline.keep(kept, numbers, bereft)
+            if not len(timeline.steps):
+                del self.timelines[lesson]
+                self._unattended.pop(lesson, None)
         for column in self._features, self._step_sources, self._actions, self._attention:
-            column.keep(steps)
-        for column in self._values, self._press_sources, self._press_ranks:
-            column.keep(presses)
-        entries = np.repeat(presses, windows.sizes)
-        self._window_starts.replace(np.append(0, np.cumsum(windows.sizes[presses])))
-        self._window_steps.keep(entries)
-        self._window_steps.data[:] = numbers[self._window_steps.data]
-        self._window_ages.keep(entries)
-        self.praises = int(np.count_nonzero(self.values > 0))
+            column.keep(kept)
 
     def stamp(self, estimate: Estimate) -> Estimate:
         """An estimate of all that this holds, told how many presses there have been."""
@@ -164,21 +179,21 @@ class Replay:
         """(N,) numbers on which all readers of a log agree. Other sources get negative ones."""
         places = {source: n for n, source in enumerate(sources)}
         numbers = np.array([places.get(source, -1) for source in self.sources], float)
-        return np.asarray(numbers[self.press_sources] * 2**32 + self._press_ranks.data)
+        return np.asarray(numbers[self.press_sources] * 2**32 + self._presses.ranks.data)
 
     def unseen(self, estimate: Estimate) -> Ints:
         """The presses that came after an estimate, which may be from another reader of the log."""
         counts = dict(zip(estimate.sources, estimate.heard.tolist(), strict=True))
         seen = np.array([counts.get(source, 0) for source in self.sources], np.int32)
-        return np.flatnonzero(self._press_ranks.data >= seen[self._press_sources.data])
+        return np.flatnonzero(self._presses.ranks.data >= seen[self.press_sources])
 
     def feedback(self, view: View = _LINEAR) -> Feedback:
         """Everything."""
         return Feedback(
             list(self.sources),
             self._rows(self.features, self.actions, view),
-            self._values.data,
-            self._press_sources.data,
+            self.values,
+            self.press_sources,
             self._seen(self.windows, view),
             *self._silence(),
         )
@@ -194,8 +209,8 @@ class Replay:
         return Feedback(
             self.sources,
             rows,
-            self._values.data[presses],
-            self._press_sources.data[presses],
+            self.values[presses],
+            self.press_sources[presses],
             replace(taken, steps=np.arange(len(taken.steps))),
             _NONE,
             _NONE,
@@ -211,23 +226,6 @@ class Replay:
         if not view.attentive:
             return windows
         return replace(windows, attention=self.attention[windows.steps])
-
-    @property
-    def attention(self) -> Floats:
-        """(T,) how much each step is noticed, from 1 up."""
-        known = len(self._attention)
-        self._attention.extend(1.0, self.steps - known)
-        while self._unattended:
-            _, timeline = self._unattended.popitem()
-            first = timeline.steps.data.searchsorted(np.int32(known))
-            steps, times = timeline.steps.data[first:], timeline.times.data[first:]
-            self._attention.data[steps] = timeline.attention.watch(self.actions[steps], times)
-        return self._attention.data
-
-    @property
-    def windows(self) -> Windows:
-        self._find_windows()
-        return Windows(self._window_starts.data, self._window_steps.data, self._window_ages.data)
 
     def _begin(self, lesson: LessonInfo) -> Timeline:
         source, trainers = lesson.source, self._trainer_numbers
@@ -247,68 +245,6 @@ class Replay:
             count, seconds = len(gaps), float(gaps.sum())
         self._timed_steps += count
         self._timed_seconds += seconds
-
-    def _add_presses(self, timeline: Timeline, segment: Segment, turn_based: bool) -> None:
-        step_times, times, values = timeline.times.data, segment.press_times, segment.press_values
-        if times[0] < step_times[0]:
-            early = times.searchsorted(step_times[0])  # These are about nothing.
-            times, values = times[early:], values[early:]
-        if not (count := len(times)):
-            return
-        if turn_based:
-            self._find_windows()
-            on_screen = step_times.searchsorted(times, side="right") - 1
-            self._add_windows(Windows.single(timeline.steps.data[on_screen]))
-        else:
-            self._stretches.append(timeline.stretch(times))
-        self._values.extend(values)
-        self.praises += int(np.count_nonzero(values > 0))
-        self._press_sources.extend(timeline.source, count)
-        heard = self.heard[timeline.source]
-        self._press_ranks.extend(np.arange(heard - count, heard))
-        if self.presses - len(self._window_starts) > _PRESSES_AT_ONCE:
-            self._find_windows()
-
-    def _find_windows(self) -> None:
-        if self._stretches:
-            self._add_windows(windows_of(self._stretches))
-            self._stretches.clear()
-
-    def _add_windows(self, windows: Windows) -> None:
-        self._window_starts.extend(windows.starts[1:] + len(self._window_steps))
-        self._window_steps.extend(windows.steps)
-        self._window_ages.extend(windows.ages)
-
-    def _staying(self, room: float) -> Mask:
-        """(T,) the steps that fit. A press weighs on the step on screen, a lesson on its last."""
-        if not self.steps:
-            return np.zeros(0, bool)
-        windows, step_bytes = self.windows, self._features.nbytes / self.steps + _STEP_BYTES
-        sizes = np.full(self.steps, step_bytes)
-        np.add.at(
-            sizes, windows.on_screen, _PRESS_BYTES + _ENTRY_BYTES * windows.sizes.astype(float)
-        )
-        sizes[[one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]] += (
-            _LESSON_BYTES
-        )
-        window = len(windows.steps) / max(self.presses, 1)
-        least_share = min((_LEAST_WINDOWS * window + _LEAST_STEPS) * sizes.mean(), room / 2)
-        return newest_within(sizes, self._features.trainers, room, least_share)
-
-    def _shorten_timelines(self, kept: Mask, numbers: Ints, bereft: Ints) -> None:
-        """`bereft` are the steps whose presses are forgotten. They must not pass for silent."""
-        doubtful = np.zeros(len(kept), bool)
-        doubtful[bereft] = True
-        for lesson, timeline in list(self.timelines.items()):
-            steps = timeline.steps.data
-            if not (left := int(np.count_nonzero(kept[steps]))):
-                del self.timelines[lesson]
-                self._unattended.pop(lesson, None)
-                continue
-            lead_in = doubtful[steps[-left:]].nonzero()[0][-1:].tolist() or [-1]
-            timeline.lead_in = max(timeline.lead_in - (len(steps) - left), lead_in[0] + 1)
-            timeline.steps.replace(numbers[steps[-left:]])
-            timeline.times.replace(timeline.times.data[-left:].copy())
 
     def _silence(self) -> tuple[Ints, Ints]:
         silent = np.zeros(self.steps, bool)

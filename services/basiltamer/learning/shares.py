@@ -2,11 +2,30 @@
 
 import numpy as np
 
-from basiltamer.learning.feedback import Floats, Ints
+from basiltamer.learning.feedback import Floats, Ints, Windows
+from basiltamer.learning.presses import ENTRY_BYTES, PRESS_BYTES
 from basiltamer_client.sdk.policy import Mask
 
+LESSON_BYTES = 1200
+_LEAST_WINDOWS, _LEAST_STEPS = 7, 16
+"""Together, the least share of the room that is worth having."""
 _TENURE = 0.25
 """Holding a whole share counts as being newer by this part of all the entries."""
+
+
+def staying(trainers: Ints, step_bytes: float, windows: Windows, ends: Ints, room: float) -> Mask:
+    """(T,) the steps that fit. A press weighs on the step on screen, a lesson on its last.
+
+    Args:
+        trainers: (T,) whose each step is.
+        ends: the last step of each lesson.
+    """
+    sizes = np.full(len(trainers), step_bytes)
+    np.add.at(sizes, windows.on_screen, PRESS_BYTES + ENTRY_BYTES * windows.sizes.astype(float))
+    sizes[ends] += LESSON_BYTES
+    window = len(windows.steps) / max(len(windows.sizes), 1)
+    least_share = min((_LEAST_WINDOWS * window + _LEAST_STEPS) * sizes.mean(), room / 2)
+    return newest_within(sizes, trainers, room, least_share)
 
 
 def newest_within(sizes: Floats, owners: Ints, room: float, least_share: float) -> Mask:

@@ -9,6 +9,7 @@ from basiltamer import metrics
 from basiltamer.learning.agent import make_replay
 from basiltamer.learning.credit import HORIZON_STEPS
 from basiltamer.learning.feedback import Source
+from basiltamer.learning.presses import ENTRY_BYTES
 from basiltamer.learning.replay import LessonInfo
 from basiltamer.store.control import Control
 from basiltamer.store.port import Entry, Store
@@ -20,7 +21,9 @@ from basiltamer_proto.v1.stored_pb2 import LoggedSegment
 
 _FEWEST_ENTRIES, _MOST_ENTRIES, _BYTES_PER_READ = 8, 512, 8 * 2**20
 _READING_SECONDS = 0.25
-_MOST_PRESS_BYTES = 8 * HORIZON_STEPS
+_MOST_PRESS_BYTES = ENTRY_BYTES * HORIZON_STEPS
+_LONG_ENOUGH = 1024
+"""Steps. Joining more saves little time, and takes several times their room."""
 _FULL_SHARE, _KEPT_SHARE = 0.95, 0.75
 """Of its room, where a replay counts as full, and what it is then shortened to."""
 
@@ -123,10 +126,12 @@ class AgentLog:
             return
         info = LessonInfo(lesson.lesson, source, lesson.turn_based, lesson.run)
         del segment.policy_versions[:], segment.origins[:]  # Nothing learns from these.
-        if not self._joins:
-            self.replay.add(info, read_segment(segment))
-        elif earlier := self._joined.get(info):
+        if earlier := self._joined.get(info):
             segment.settled_time = max(segment.settled_time, earlier.settled_time)
             earlier.MergeFrom(segment)
-        else:
+            segment = earlier
+        if self._joins and len(segment.step_times) < _LONG_ENOUGH:
             self._joined[info] = segment
+        else:
+            self._joined.pop(info, None)
+            self.replay.add(info, read_segment(segment))

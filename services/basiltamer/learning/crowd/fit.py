@@ -112,7 +112,9 @@ def fit_crowd(
         residuals, mean = fit.residuals, fit.weights.mean * growth
         if converged:
             break
-    estimate = report(feedback, columns, timing.lags(shares), fit, belief, growth)
+    lags = timing.lags(shares)
+    timing = shares = None  # type: ignore[assignment]  # The report needs their room.
+    estimate = report(feedback, columns, lags, fit, belief, growth)
     return replace(estimate, iterations=sweeps, converged=converged)
 
 
@@ -160,4 +162,4 @@ def _held_out_utilities(feedback: Feedback, columns: Columns, timing: Timing, fi
     scores = dense(summing(fold, pulls, _FOLDS) @ fit.design.rows)
     weights = fit.weights.mean[:, None] - fit.weights.covariance_times(scores.T)
     utilities = times(feedback.rows, weights / columns.scale[:, None]) - fit.design.mean @ weights
-    return np.asarray(utilities[steps, fold[timing.press]])
+    return np.asarray(utilities[steps, np.repeat(fold, timing.windows.sizes)])

@@ -49,14 +49,14 @@ class Timing:
     def __init__(self, windows: Windows, sources: Ints) -> None:
         """`sources` is (N,): the row of `chances` that each press goes by."""
         self.windows = windows
-        sizes = windows.sizes
-        self.press = windows.owners
-        self._sources = sources
-        ticks = np.minimum(windows.ages / np.float32(_TICK_SECONDS) + 0.5, _TICKS).astype(np.int32)
+        self._sources, self._sizes = sources, windows.sizes
+        ticks = np.empty(len(windows.ages), np.uint8)
+        for entries, part in windows.parts():
+            ticks[entries] = np.minimum(part.ages / np.float32(_TICK_SECONDS) + 0.5, _TICKS)
         span = windows.ages[np.maximum(windows.starts[1:] - 2, 0)]
-        programs = (sizes >= _BRIEFEST_WINDOW) & (span < _TOO_FAST_SECONDS)
+        programs = (self._sizes >= _BRIEFEST_WINDOW) & (span < _TOO_FAST_SECONDS)
         if programs.any():
-            ticks[programs[self.press]] = _TICKS
+            ticks[np.repeat(programs, self._sizes)] = _TICKS
         self._ticks = ticks
         self.open = ticks[windows.starts[:-1]] < _TICKS
         """(N,) whether it is in question which step a press is about."""
@@ -69,8 +69,11 @@ class Timing:
             return shares
         shares, few = np.empty(len(self._ticks)), len(chances) * _TICKS // len(_DELAYS)
         table = None if len(shares) < few else (chances @ _REACHED.T).ravel()
+        end = 0
         for entries, windows in self.windows.parts():
-            sources, ticks = self._sources[self.press[entries]], self._ticks[entries]
+            start, end = end, end + len(windows.starts) - 1
+            sources = np.repeat(self._sources[start:end], self._sizes[start:end])
+            ticks = self._ticks[entries]
             if table is None:
                 reached = np.einsum("ek,ek->e", chances[sources], _REACHED[ticks])
             else:
