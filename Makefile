@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+INSTALL := $(BIN)/pip install --quiet --no-compile -c constraints.txt
 
-.PHONY: demo test lint proto programs
+# Unlike pip's own compiling, this leaves out the libraries' tests and can run beside the lint. It
+# passes over the few files that are written for another Python.
+compile = $(BIN)/python -m compileall -qq -x '/tests/' .venv/lib services clients proto || true
+
+.PHONY: demo test lint proto programs browser warm
 
 demo: .venv/installed
+	@$(compile)
 	$(BIN)/basil demo
 
-test: lint programs
+test:
+	$(MAKE) --no-print-directory -j 3 lint programs browser warm
 	$(BIN)/pytest -n 3
 
 lint: .venv/installed-dev
@@ -15,6 +22,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+warm: .venv/installed-dev
+	@$(compile)
+	$(BIN)/python tests/warm_up.py
 
 proto: .venv/installed-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
@@ -32,13 +43,13 @@ unpack = command -v $(1) >/dev/null || test -x $(BIN)/$(1) || \
 	( cd .venv && { apt-get download $(1) || { $(SUDO) apt-get update && apt-get download $(1); }; } && \
 	dpkg -x $(1)_*.deb $(1) && cp $(1)/usr/bin/* bin/ ) >/dev/null 2>&1 || true
 
+has_browser = { command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null
+
 # The tests use real parts. Without apt or micromamba, those of the proxy and deploy/ are skipped.
-programs: .venv/installed-dev
+programs: | $(BIN)/python
 	@$(call need,redis-server,redis-server,redis,redis)
-	@{ command -v chromium || command -v chromium-browser || command -v google-chrome; } >/dev/null || \
-		{ [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
-		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || \
-		$(BIN)/playwright install --with-deps chromium
+	@$(has_browser) || { [ -f /etc/debian_version ] && ! grep -qi ubuntu /etc/os-release && \
+		$(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; } || true
 	@$(call unpack,caddy)
 	@$(call unpack,prometheus)
 	@$(call unpack,promtool)
@@ -49,13 +60,17 @@ programs: .venv/installed-dev
 	@$(call need,npm,npm,npm,node)
 	@test -d examples/node/node_modules || npm install --silent --no-package-lock --prefix examples/node
 
+# Where the system has no Chromium to give, Playwright fetches its own.
+browser: programs .venv/installed-dev
+	@$(has_browser) || $(BIN)/playwright install --with-deps chromium
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	touch $@ .venv/installed

@@ -10,6 +10,7 @@ from tests.web.environments import study
 from tests.web.stored import lessons_of, presses_of
 from tests.web.visitor import visit
 
+pytestmark = pytest.mark.xdist_group("capacity")
 ROLES = ("--role", "api", "--role", "web")
 
 

@@ -8,6 +8,7 @@ from tests.harness import BASIL, Served
 from tests.web.browsers import Trainer
 from tests.web.environments import study
 
+pytestmark = pytest.mark.xdist_group("dashboard")
 MARKUP = "<img src=x onerror=alert(1)><b>ann"
 
 

@@ -17,6 +17,7 @@ from tests.harness import Served, eventually
 from tests.web.browsers import PHONE, Trainer
 from tests.web.wire import Wire
 
+pytestmark = pytest.mark.xdist_group("flow")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TYPED = '=HYPERLINK("x")<img src=x onerror="document.title=1"></textarea><script>boom()</script>'
 TINY = """

@@ -19,6 +19,7 @@ from tests.web.environments import study
 from tests.web.stored import presses_of
 from tests.web.visitor import visit
 
+pytestmark = pytest.mark.xdist_group("guards")
 OWN = 'name = "own"\ntask = { features = 1, actions = 2 }\n'
 
 

@@ -18,6 +18,7 @@ from tests.web.stored import lessons_of
 from tests.web.visitor import visit
 from tests.web.wire import Wire
 
+pytestmark = pytest.mark.xdist_group("shared runs")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ARM = 'name = "arm"\ntask = { features = 2, actions = 3 }\n[page]\nmode = "turn-based"'
 

@@ -14,6 +14,7 @@ from tests.web.environments import study
 from tests.web.stored import lessons_of, presses_of
 from tests.web.wire import Wire
 
+pytestmark = pytest.mark.xdist_group("trainer page")
 TURNS = 'mode = "turn-based"\nactions = ["red", "green", "blue"]'
 PRESENTED = """
 [circumstances.dog]
