@@ -127,14 +127,18 @@ def test_a_policy_acts_the_same_after_the_wire():
 
 
 @pytest.mark.parametrize(
-    ("module", "heavy"),
+    ("statement", "heavy"),
     [
-        ("basiltamer_client", {"torch", "numba", "gymnasium", "scipy", "basiltamer_client.tasks"}),
-        ("basiltamer.cli.main", {"torch", "numpy", "grpc", "pydantic"}),
+        (
+            "from basiltamer_client import *",
+            {"torch", "numba", "gymnasium", "scipy", "basiltamer_client.tasks"},
+        ),
+        ("from basiltamer_client import InvalidInput, Policy", {"grpc", "asyncio"}),
+        ("import basiltamer.cli.main", {"torch", "numpy", "grpc", "pydantic"}),
     ],
 )
-def test_importing_loads_nothing_heavy(module, heavy):
-    code = f"import sys, {module}; print(*sys.modules)"
+def test_importing_loads_nothing_heavy(statement, heavy):
+    code = f"import sys; {statement}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not heavy & set(loaded)
 
