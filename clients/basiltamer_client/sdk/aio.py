@@ -11,8 +11,16 @@ from typing import Any, Self, TypeVar
 import grpc
 
 from basiltamer_client.sdk.bundled import BundledCalls
-from basiltamer_client.sdk.channel import Tls, bearer, open_channel, pauses, translate
-from basiltamer_client.sdk.errors import BasilError, InvalidInput, Unreachable
+from basiltamer_client.sdk.channel import (
+    CALL_ENDED,
+    Reading,
+    Tls,
+    bearer,
+    open_channel,
+    pauses,
+    translate,
+)
+from basiltamer_client.sdk.errors import BasilError, InvalidInput
 from basiltamer_client.sdk.outbox import (
     LINGER_SECONDS,
     PARTING_SECONDS,
@@ -113,19 +121,15 @@ class AsyncLesson(ServedLesson):
         call = self._client.begin_teaching()
         sender = asyncio.create_task(self._send(call, self._outbox.connect()))
         try:
-            async for response in call:
-                self._outbox.receive(response)
-                if self._outbox.has_more:
-                    self._more.set()
-                self._announce()
-        except grpc.RpcError as error:
-            return translate(error, self._client.address, streaming=True)
-        except BasilError as error:
-            return error
+            with Reading(call, self._client.address) as reading:
+                async for response in call:
+                    self._outbox.receive(response)
+                    if self._outbox.has_more:
+                        self._more.set()
+                    self._announce()
         finally:
-            call.cancel()
             sender.cancel()
-        return Unreachable("the service ended the stream")
+        return reading.ending
 
     async def _send(self, call: Any, connection: int) -> None:
         try:
@@ -136,8 +140,8 @@ class AsyncLesson(ServedLesson):
                     self._sent_at = time.monotonic()
                     await call.write(request)
                 await self._more.wait()
-        except (grpc.RpcError, asyncio.InvalidStateError, grpc.aio.InternalError):
-            pass  # A write fails only when the call has ended, and the reader learns why.
+        except CALL_ENDED:
+            pass
         except Exception as error:
             self._outbox.disconnect(BasilError(f"the lesson could not be sent: {error!r}"))
             self._announce()

@@ -6,12 +6,10 @@ import itertools
 from collections.abc import Callable
 from typing import Any, Self
 
-import grpc
-
 from basiltamer_client.sdk.bundling import Bundler, Inbox
-from basiltamer_client.sdk.channel import error_of, translate
-from basiltamer_client.sdk.errors import BasilError, Unreachable
-from basiltamer_proto.v1.bundles_pb2 import Ending
+from basiltamer_client.sdk.channel import CALL_ENDED, Reading, error_of
+from basiltamer_client.sdk.errors import BasilError
+from basiltamer_proto.v1.bundles_pb2 import Bundle, Ending
 from basiltamer_proto.v1.learner_pb2 import TeachRequest, TeachResponse
 
 
@@ -44,25 +42,24 @@ class _Stream:
 
     async def _run(self, call: Any) -> None:
         sender = asyncio.create_task(self._send(call))
-        error: BasilError = Unreachable("the service ended the stream")
+        reading = Reading(call, self._address)
         try:
-            async for bundle in call:
-                for number, message in zip(bundle.calls, bundle.messages, strict=True):
-                    self._deliver(number, message)
-                for end in bundle.endings:
-                    self._deliver(end.call, error_of(end.code, end.details, self._address, True))
-        except grpc.RpcError as status:
-            error = translate(status, self._address, streaming=True)
+            with reading:
+                async for bundle in call:
+                    self._unpack(bundle)
         finally:
-            call.cancel()
             sender.cancel()
             for inbox in self.inboxes.values():
-                inbox.put(error)
+                inbox.put(reading.ending)
+
+    def _unpack(self, bundle: Bundle) -> None:
+        for number, message in zip(bundle.calls, bundle.messages, strict=True):
+            self._deliver(number, message)
+        for end in bundle.endings:
+            self._deliver(end.call, error_of(end.code, end.details, self._address, True))
 
     async def _send(self, call: Any) -> None:
-        with contextlib.suppress(
-            grpc.RpcError, asyncio.InvalidStateError
-        ):  # The reader learns why.
+        with contextlib.suppress(*CALL_ENDED):
             await self.bundler.run(call.write)
 
     def _deliver(self, number: int, reply: bytes | BasilError) -> None:

@@ -1,11 +1,12 @@
 """How a client reaches the service, and what its statuses mean."""
 
+import asyncio
 import ipaddress
 import os
 import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import grpc
 
@@ -28,6 +29,8 @@ _OPTIONS = {
     "grpc.http2.bdp_probe": 0,
     "grpc.http2.lookahead_bytes": 4 * 2**20,
 }
+CALL_ENDED = (grpc.RpcError, grpc.aio.InternalError, asyncio.InvalidStateError)
+"""What a write to a call of `grpc.aio` may raise once that has ended. Its reader learns why."""
 _PASSING = {"UNAVAILABLE", "DEADLINE_EXCEEDED"}
 _BROKEN_STREAM = {"CANCELLED", "INTERNAL"}
 
@@ -62,6 +65,29 @@ def bearer(token: str) -> tuple[tuple[str, str], ...]:
 def translate(error: Any, address: str, streaming: bool = False) -> BasilError:
     """A `grpc.RpcError` as one of ours."""
     return error_of(error.code().name, error.details(), address, streaming)
+
+
+class Reading:
+    """Goes around the loop over a call's replies, and cancels the call after it.
+
+    Attributes:
+        ending: why the loop ended: the call's status, or one of our errors that the loop raised.
+    """
+
+    def __init__(self, call: Any, address: str) -> None:
+        self._call, self._address = call, address
+        self.ending: BasilError = Unreachable("the service ended the stream")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        self._call.cancel()
+        if isinstance(error, grpc.RpcError):
+            error = translate(error, self._address, streaming=True)
+        if isinstance(error, BasilError):
+            self.ending = error
+        return error is self.ending
 
 
 def error_of(code: str, details: str, address: str, streaming: bool) -> BasilError:

@@ -4,9 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import grpc
-
-from basiltamer_client.sdk.channel import pauses, translate
+from basiltamer_client.sdk.channel import Reading, pauses
 from basiltamer_client.sdk.errors import BasilError, Unreachable
 
 
@@ -68,15 +66,10 @@ class Link:
             if self.failure:
                 return self.failure
             self._call = self._begin()
-        try:
+        with Reading(self._call, self._address) as reading:
             for reply in self._call:
                 self._waits = pauses()
                 with self.news:
                     self._receive(reply)
                     self.news.notify_all()
-        except grpc.RpcError as error:
-            return translate(error, self._address, streaming=True)
-        except BasilError as error:
-            self._call.cancel()
-            return error
-        return Unreachable("the service ended the stream")
+        return reading.ending

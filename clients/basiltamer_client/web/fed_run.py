@@ -9,7 +9,7 @@ from typing import Any
 import grpc
 
 from basiltamer_client.sdk.aio import AsyncClient
-from basiltamer_client.sdk.channel import pauses
+from basiltamer_client.sdk.channel import CALL_ENDED, pauses
 from basiltamer_client.sdk.policy import Origin
 from basiltamer_client.sdk.shape import LARGEST
 from basiltamer_client.sdk.wire import read_rows, read_shape
@@ -62,7 +62,7 @@ class FedRun(LiveRun):
 
     async def _report(self, call: Any) -> None:
         told = pb.Audience()
-        with contextlib.suppress(grpc.RpcError, asyncio.InvalidStateError):
+        with contextlib.suppress(*CALL_ENDED):
             await call.write(pb.WatchRequest(open=self._opening))
             while self._counted:
                 step = self.scene.step
