@@ -5,8 +5,9 @@ from collections import Counter
 from typing import Annotated, Self
 from urllib.parse import quote
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from basiltamer_client.strict import Finite
 from basiltamer_client.web.page import Label, Page
 from basiltamer_client.web.questions import CheckQuestion, Question
 
@@ -33,32 +34,29 @@ def _named_apart(questions: list[Question]) -> list[Question]:
 
 
 Url = Annotated[str, Field(max_length=2000), AfterValidator(_web_address)]
+Questions = Annotated[list[Question], Field(max_length=100), AfterValidator(_named_apart)]
 
 
-class _Part(BaseModel):
-    model_config = Page.model_config
-
-
-class Consent(_Part):
+class Consent(Finite):
     text: Prose
     statements: list[Statement] = Field([], max_length=20)
     """Each must be ticked."""
 
 
-class Tutorial(_Part):
+class Tutorial(Finite):
     text: Prose
     practice_seconds: float = Field(0, ge=0, le=3600)
     """With an agent that acts at random. Nothing of it is stored."""
 
 
-class Check(_Part):
+class Check(Finite):
     questions: Annotated[
         list[CheckQuestion], Field(min_length=1, max_length=20), AfterValidator(_named_apart)
     ]
     attempts: int = Field(2, ge=1, le=10)
 
 
-class Script(_Part):
+class Script(Finite):
     episodes: list[Annotated[list[int | Label], Field(min_length=1)]] = Field(min_length=1)
     """Each episode's actions, by number or by their captions."""
     seed: int = Field(0, ge=0, lt=2**30)
@@ -73,23 +71,23 @@ class Script(_Part):
         return [[number(action) for action in episode] for episode in self.episodes]
 
 
-class Training(_Part):
+class Training(Finite):
     minutes: float = Field(gt=0, le=600)
     """Only time in which the agent is on screen counts."""
 
 
-class Debrief(_Part):
+class Debrief(Finite):
     text: Prose
 
 
-class Flow(_Part):
+class Flow(Finite):
     consent: Consent | None = None
     tutorial: Tutorial | None = None
     check: Check | None = None
     script: Script | None = None
     training: Training | None = None
     debrief: Debrief | None = None
-    questions: Annotated[list[Question], Field(max_length=100), AfterValidator(_named_apart)] = []
+    questions: Questions = Field([])
     thanks: Prose = "Your ratings and answers are saved."
     dropout_minutes: float = Field(10, gt=0, le=60 * 24 * 30)
     """Whoever has been away for this long has given their place back."""
@@ -109,7 +107,7 @@ class Flow(_Part):
         return self.stage_from(STAGES[STAGES.index(stage) + 1])
 
 
-class Pool(_Part):
+class Pool(Finite):
     """People who come by one link."""
 
     cap: int | None = Field(None, ge=0, le=100_000)

@@ -2,52 +2,50 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import Field, TypeAdapter
+
+from basiltamer_client.strict import Finite
 
 Token = Annotated[str, Field(max_length=2000)]
 Text = Annotated[str, Field(max_length=100)]
 
 
-class Message(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-
-class Enrol(Message):
+class Enrol(Finite):
     """Asks for a ticket, or shows one. With a name, which may be empty, the person starts."""
 
     ticket: Token = ""
     name: Annotated[str, Field(max_length=80)] | None = None
 
 
-class Move(Message):
+class Move(Finite):
     """Asks what a participant is to see and, with `done`, first ends that stage."""
 
     secret: str = Field(min_length=16, max_length=200)
     """Random. It stands for the person where the link holds no recruiting id."""
     done: Text = ""
     attempts: int = 0
-    answers: dict[str, list[str]] = {}
+    answers: dict[str, list[str]] = Field({})
 
 
-class Hello(Message):
+class Hello(Finite):
     ticket: Token
 
 
-class Seen(Message):
+class Seen(Finite):
     """This frame has been on screen."""
 
     type: Literal["seen"]
     frame: int
 
 
-class Watch(Message):
+class Watch(Finite):
     """The page starts or stops watching."""
 
     type: Literal["watch"]
     on: bool
 
 
-class Press(Message):
+class Press(Finite):
     type: Literal["press"]
     id: Text
     """Random. A press that is sent again is taken once."""
@@ -58,25 +56,25 @@ class Press(Message):
     value: float
 
 
-class Skip(Message):
+class Skip(Finite):
     """Ends a turn in silence."""
 
     type: Literal["skip"]
     frame: int
 
 
-class SignIn(Message):
+class SignIn(Finite):
     token: Token
     study: Text = ""
     agent: Text = ""
 
 
-class Pause(Message):
+class Pause(Finite):
     type: Literal["pause"]
     on: bool
 
 
-class Mute(Message):
+class Mute(Finite):
     type: Literal["mute"]
     trainer: Text
     on: bool

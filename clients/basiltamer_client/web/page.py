@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from basiltamer_client.sdk.shape import LARGEST
+from basiltamer_client.strict import Finite
 
 Label = Annotated[str, Field(min_length=1, max_length=100)]
 
@@ -22,10 +23,8 @@ _BUTTONS = {
 """The values of Watson (2023, section 4.1), on a scale of -1 to 1."""
 
 
-class Page(BaseModel):
+class Page(Finite):
     """The `[page]` table of a study file."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     mode: Literal["real-time", "turn-based"] = "real-time"
     shared: bool = False
@@ -38,7 +37,7 @@ class Page(BaseModel):
     """How long a shared turn waits for the others, once one trainer has answered."""
     buttons: dict[Label, float] | None = Field(None, min_length=2, max_length=9)
     """Each label's value."""
-    actions: list[Label] = []
+    actions: list[Label] = Field([])
     """What the page calls each action."""
 
     @property

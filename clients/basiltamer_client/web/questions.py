@@ -3,19 +3,17 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.web.page import Page
+from basiltamer_client.strict import Finite
 
 MOST_ANSWER_CHARACTERS = 2000
 
 Choice = Annotated[str, Field(min_length=1, max_length=300)]
 
 
-class Question(BaseModel):
-    model_config = Page.model_config
-
+class Question(Finite):
     name: str = Field(pattern=r"^\w[\w -]{0,49}$")
     """What the export and the report call it."""
     text: str = Field(min_length=1, max_length=2000)

@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from basiltamer_client.strict import Strict
 
 REWARD_LEARNERS: dict[str, dict[str, Any]] = {
     "cross-entropy": {"human_scale": 1.0},
@@ -12,9 +14,7 @@ REWARD_LEARNERS: dict[str, dict[str, Any]] = {
 """Each one's settings, alone or with people."""
 
 
-class RewardParts(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
+class RewardParts(Strict):
     reward: Literal["ignored", "q-learning", "cross-entropy", "policy-gradient", "sarsa-lambda"] = (
         "ignored"
     )
