@@ -8,6 +8,7 @@ import numpy as np
 from basiltamer_client.sdk.lesson import Lesson, stopwatch
 from basiltamer_client.sdk.policy import Policy
 from basiltamer_client.sdk.shape import Shape
+from basiltamer_client.web.waiting import wait_until_set
 
 
 class _Drain:
@@ -35,11 +36,7 @@ class DryLesson(Lesson):
     async def until(self, done: Callable[[], bool], timeout: float | None = None) -> None:
         await self.flush()
         self._drain.news.clear()
-        waiting = asyncio.create_task(self._drain.news.wait())
-        try:
-            await asyncio.wait([waiting], timeout=0 if done() else timeout)
-        finally:
-            waiting.cancel()
+        await wait_until_set(self._drain.news, 0 if done() else timeout)
 
     async def flush(self) -> None:
         while self.take():

@@ -2,7 +2,6 @@
 
 import abc
 import asyncio
-import contextlib
 import time
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -10,6 +9,7 @@ from typing import Protocol
 from basiltamer_client.sdk.policy import Origin, Policy
 from basiltamer_client.sdk.shape import Features
 from basiltamer_client.web.page import Page
+from basiltamer_client.web.waiting import wait_until_set
 
 
 @dataclass(eq=False)
@@ -94,9 +94,7 @@ class LiveRun(abc.ABC):
 
     async def _wait_for_stir(self, seconds: float | None = None) -> None:
         self._stirred.clear()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._stirred.wait()
+        await wait_until_set(self._stirred, seconds)
 
     def _after(self, step: Step) -> Scene:
         """The scene of a new step, whose turn begins."""

@@ -11,11 +11,12 @@ from aiohttp import web
 from basiltamer_client.sdk.aio import AsyncClient
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.web import assets
-from basiltamer_client.web.dashboard import DashboardRoutes
+from basiltamer_client.web.dashboard_routes import DashboardRoutes
 from basiltamer_client.web.peer import MOST_MESSAGE_BYTES
 from basiltamer_client.web.settings import WebSettings
 from basiltamer_client.web.trainer_routes import TrainerRoutes
 from basiltamer_client.web.venue import Venue
+from basiltamer_client.web.waiting import wait_until_set
 
 _PARTING_SECONDS = 0.1
 _COUNT_SECONDS = 1.0
@@ -82,9 +83,8 @@ async def _until_stopped(venues: dict[str, Venue], ready: Callable[[], None]) ->
     for request in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(request, stop.set)
     ready()
-    stopping = asyncio.create_task(stop.wait())
-    while not stopping.done():
+    while not stop.is_set():
         for venue in venues.values():
             venue.update_gauges()
-        await asyncio.wait([stopping], timeout=_COUNT_SECONDS)
+        await wait_until_set(stop, _COUNT_SECONDS)
     raise _Stopped

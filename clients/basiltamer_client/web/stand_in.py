@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import random
 from dataclasses import dataclass
+from http import HTTPStatus
 
 import aiohttp
 from yarl import URL
@@ -13,6 +14,7 @@ from basiltamer_client.web.flow import Flow
 from basiltamer_client.web.visitor import Json, Visitor, beneath, sit
 
 _ENDINGS = ("end", "screened", "full", "lapsed", "nameless")
+_TRY_AGAIN = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 _RETRY_SECONDS = 0.5
 
 
@@ -78,7 +80,7 @@ class StandIn:
                 reply = await session.post(
                     beneath(self._url, "flow"), json={"secret": self._secret} | move
                 )
-                if reply.status != 503:
+                if reply.status not in _TRY_AGAIN:
                     reply.raise_for_status()
                     shown: Json = await reply.json()
                     return shown
