@@ -23,12 +23,10 @@ def import_task(name: str, options: Mapping[str, Any], encoder: Weights | None) 
     """
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    own, named = dict(options), options.get("pixels")
+    pixels = own.pop("pixels") if isinstance(named, str) and named in ENCODERS else "objects"
     try:
-        make, pixels = _factory(name, options), options.get("pixels")
-        if isinstance(pixels, str) and pixels in ENCODERS:
-            make.keywords.pop("pixels")
-        else:
-            pixels = "objects"
+        make = _factory(name, own)
         made = make()
         if isinstance(made, gymnasium.Env):
             return GymTask(make, made, encoder, pixels)

@@ -21,7 +21,10 @@ _USUAL_PLACEMENTS = 34
 
 @njit(cache=True)
 def _choose(values: Features, temperature: float, rng: np.random.Generator) -> int:
-    """The best, or with a temperature a draw from the softmax. `values` is overwritten."""
+    """The best, or with a temperature a draw from the softmax. `values` is overwritten.
+
+    It draws as `Chooser` does, which cannot call it: the SDK must load without numba.
+    """
     best = int(values.argmax())
     if not temperature:
         return best

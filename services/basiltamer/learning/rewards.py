@@ -112,6 +112,7 @@ class Experience(Replay):
         super().__init__(shape)
         self.listener: Listener | None = None
         self._lengths: defaultdict[LessonInfo, int] = defaultdict(int)
+        """Outlasts `forget`: any lesson may go on, and its rewards count steps from its first."""
         self._open: dict[LessonInfo, _Open] = {}
         self._open_bytes = self._longest = 0
         self._first_seen_by: dict[tuple[str, bytes], str] = {}
