@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.optim.adam import adam
 
-_DEFAULTS = {"betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0.0}
+_DEFAULTS: dict[str, Any] = {"betas": (0.9, 0.999), "eps": 1e-8, "weight_decay": 0.0}
 
 
 class Adam:
