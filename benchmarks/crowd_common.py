@@ -1,7 +1,7 @@
-"""What the source model's benchmarks share: simulated crowds, regret, baselines and tables."""
+"""What the source model's benchmarks share: simulated crowds, regret and baselines."""
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -73,6 +73,13 @@ def teach(room: Classroom, presses: int) -> Floats:
     while room.replay.presses < presses:
         room.teach_until(room.seconds + 1)
     return room.policy.layers[-1].weights[:, 0].astype(np.float64)
+
+
+def true_terms(room: Classroom, feedback: Feedback) -> Floats:
+    """(3, S) each source's offset, gain and noise, as its oracle has them."""
+    habits = {oracle.name: oracle.habits for oracle in room.oracles}
+    own = [habits[source.trainer] for source in feedback.sources]
+    return np.transpose([(one.offset, one.gain, one.noise) for one in own])
 
 
 @cache
@@ -182,15 +189,3 @@ def quartiles(samples: Sequence[float] | Floats, digits: int = 3) -> str:
     """A median over seeds with its quartiles."""
     low, median, high = np.percentile(samples, [25, 50, 75])
     return f"{median:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
-
-
-def table(*header: str) -> Callable[..., None]:
-    """Starts a Markdown table, and returns the function that prints a row of it."""
-
-    def row(*cells: object) -> None:
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-    print()
-    row(*header)
-    print("|---" * len(header) + "|")
-    return row

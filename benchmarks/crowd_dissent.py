@@ -20,10 +20,10 @@ from crowd_common import (
     options,
     seeds_of,
     some_presses,
-    table,
     tamer,
     z_scores,
 )
+from figures import table
 
 from basiltamer.learning.crowd import fit_crowd
 from basiltamer.learning.feedback import Floats

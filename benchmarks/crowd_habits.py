@@ -18,10 +18,10 @@ from crowd_common import (
     quartiles,
     regret,
     seeds_of,
-    table,
     teach,
     z_scores,
 )
+from figures import table
 
 from basiltamer.learning.crowd import fit_crowd
 from basiltamer.learning.feedback import Feedback, Windows

@@ -18,9 +18,10 @@ from crowd_common import (
     on_screen,
     options,
     seeds_of,
-    table,
     teach,
+    true_terms,
 )
+from figures import table
 from scipy.signal import lfilter
 
 from basiltamer.learning.algorithms import Algorithm
@@ -55,9 +56,8 @@ def trial(kind: str, seed: int) -> Floats:
     """(errors, presses each, 4) percentages."""
     room = classroom(crowd(kind), seed)
     teach(room, 30 * EACH[-1])
-    log, habits = room.replay.feedback(), {oracle.name: oracle.habits for oracle in room.oracles}
-    own = [habits[source.trainer] for source in log.sources]
-    offset, gain, _ = terms = np.transpose([(h.offset, h.gain, h.noise) for h in own])
+    log = room.replay.feedback()
+    offset, gain, _ = terms = true_terms(room, log)
     typical = np.exp(np.log(gain[gain > 0]).mean())
     shares = np.zeros((len(ERRORS), len(EACH), 4))
     for e, n in np.ndindex(shares.shape[:2]):

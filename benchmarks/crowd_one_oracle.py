@@ -7,7 +7,8 @@ of the last ten.
 """
 
 import numpy as np
-from crowd_common import RATES, interval, options, table
+from crowd_common import RATES, interval, options
+from figures import table
 
 from basiltamer.analysis.experiment import Experiment, run_experiment
 

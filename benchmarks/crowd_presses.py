@@ -22,10 +22,11 @@ from crowd_common import (
     ridge,
     ridge_evidence,
     seeds_of,
-    table,
     teach,
+    true_terms,
     z_scores,
 )
+from figures import table
 
 from basiltamer.analysis.classroom import Classroom
 from basiltamer.learning.feedback import Feedback, Floats
@@ -71,25 +72,21 @@ def baseline(solver: Callable[[Classroom], Solver], explores: bool = True) -> Ma
     return make
 
 
-def true_terms(room: Classroom, feedback: Feedback) -> tuple[Floats, Floats]:
+def standardised(room: Classroom, feedback: Feedback) -> tuple[Floats, Floats]:
     """Rows and values over each source's true noise, with its true gain and offset taken out."""
-    habits = {oracle.name: oracle.habits for oracle in room.oracles}
-    own = [habits[source.trainer] for source in feedback.sources]
-    offset, gain, noise = np.array([(h.offset, h.gain, h.noise) for h in own])[
-        feedback.press_sources
-    ].T
+    offset, gain, noise = true_terms(room, feedback)[:, feedback.press_sources]
     return on_screen(feedback) * (gain / noise)[:, None], (feedback.values - offset) / noise
 
 
 def told(room: Classroom) -> Solver:
-    return lambda feedback: ridge(*true_terms(room, feedback))
+    return lambda feedback: ridge(*standardised(room, feedback))
 
 
 def told_with_tilt(room: Classroom) -> Solver:
     """The same under `crowd-basil`'s family of priors, with the tilt of greatest evidence."""
 
     def solve(feedback: Feedback) -> tuple[Floats, Floats]:
-        rows, values = true_terms(room, feedback)
+        rows, values = standardised(room, feedback)
         sizes, axes = np.linalg.eigh(np.cov(on_screen(feedback).T))
         bases = [axes * (sizes / sizes.mean() + 0.1) ** (tilt / 2) for tilt in (0, 0.5, 1)]
         basis = max(bases, key=lambda basis: ridge_evidence(rows @ basis, values))

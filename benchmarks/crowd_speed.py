@@ -10,7 +10,8 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from crowd_common import TRUTH, cosine, first_presses, options, quartiles, seeds_of, table
+from crowd_common import TRUTH, cosine, first_presses, options, quartiles, seeds_of
+from figures import table
 from threadpoolctl import threadpool_limits
 
 from basiltamer.learning.credit import find_windows

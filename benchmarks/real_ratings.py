@@ -24,9 +24,9 @@ from crowd_common import (
     quartiles,
     seeds_of,
     some_presses,
-    table,
     tamer,
 )
+from figures import table
 from fit_speed import fit_p913
 
 from basiltamer.analysis.fit import Fit

@@ -3,7 +3,6 @@
 python -m benchmarks.service_speed
 """
 
-import statistics
 import tempfile
 import time
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from basiltamer_client import Client
 from basiltamer_client.oracles.load import FEATURES, GOAL
+from benchmarks.figures import spread
 from tests.harness import RedisServer, Served
 
 STUDY = f'name = "s"\ntask = {{ features = {FEATURES} }}'
@@ -35,8 +35,7 @@ def main() -> None:
                 served.client() as client,
             ):
                 rates = [rate(client) for _ in range(REPEATS)]
-            low, middle, high = (f"{f(rates):,.0f}" for f in (min, statistics.median, max))
-            print(f"{name}: {middle} a second ({low} to {high})")
+            print(f"{name}: {spread(rates, 0)} a second")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ python -m benchmarks.store_speed
 
 import contextlib
 import os
-import statistics
 import tempfile
 import time
 from collections import defaultdict
@@ -15,15 +14,12 @@ from basiltamer.copying import copy_study
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Append, read_all
 from basiltamer_client import Unreachable
+from benchmarks.figures import spread
 from tests.harness import RedisServer, eventually
 from tests.redises import Cluster, Sentinels
 
 ROUNDS, FAILOVERS = 7, 3
 SEGMENT = os.urandom(2000)  # About a press and 20 steps of 21 features.
-
-
-def spread(values):
-    return f"{statistics.median(values):,.1f} ({min(values):,.1f} to {max(values):,.1f})"
 
 
 def seconds_of(work, *arguments):

@@ -19,6 +19,7 @@ import numpy as np
 import uvloop
 
 from basiltamer_client.web.visitor import Visitor
+from benchmarks.figures import table
 from tests.harness import Served
 from tests.web.environments import study
 from tests.web.visitor import visit
@@ -65,7 +66,7 @@ async def watch_learner(served: Served, lags: list[float]) -> None:
 
 async def measure(
     served: Served, links: list[str], trouble: list[str], pids: dict, seconds: float
-) -> str:
+) -> list[str]:
     async with contextlib.AsyncExitStack() as stack:
         visitors = [await stack.enter_async_context(visit(link)) for link in links]
         others = [await stack.enter_async_context(visit(link)) for link in trouble]
@@ -102,7 +103,7 @@ async def measure(
     ]
     rates = [1 / np.mean(own) for own in gaps]
     waits = [1000 * (v.confirmed[press] - at) for v, press, at in sent if at >= began]
-    cells = [
+    return [
         f"{np.median(rates):.1f} ({min(rates):.1f})",
         f"{1000 * np.percentile(np.concatenate(gaps), 99):.0f}",
         f"{np.median(waits):.0f} ({np.percentile(waits, 99):.0f})",
@@ -111,10 +112,9 @@ async def measure(
         f"{cores['all'] - cores['web']:.2f}",
         f"{cores['machine'] - cores['all']:.2f}",
     ]
-    return " | ".join(cells)
 
 
-def row(runs: int, roles: int, slow: str, seconds: float) -> str:
+def trial(runs: int, roles: int, slow: str, seconds: float) -> list[str]:
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         first = stack.enter_context(Served(folder, *STUDIES, options=ROOM))
@@ -128,7 +128,7 @@ def row(runs: int, roles: int, slow: str, seconds: float) -> str:
         pids = {"web": [first.ready["pids"]["web"], *extra], "all": [first.process.pid, *extra]}
         figures = uvloop.run(measure(first, links, trouble, pids, seconds))
     note = f", a stalled viewer and a {slow} task" if slow else ""
-    return f"| {runs}{note} | {roles} | {figures} |"
+    return [f"{runs}{note}", str(roles), *figures]
 
 
 def main() -> None:
@@ -141,16 +141,15 @@ def main() -> None:
         help="RUNS[/WEB_ROLES][+waiting or +busy]: a stalled viewer, and steps of half a second",
     )
     options = parser.parse_args()
-    print(
-        "| Runs | Web roles | Frames a second: median (slowest run) | p99 gap, ms "
-        "| Confirmed in ms: median (p99) | Learner's greatest lag, s "
-        "| Cores: web | Cores: other roles | Cores: all else |"
-    )
-    print("|---" * 9 + "|")
+    row = table(
+        "Runs", "Web roles", "Frames a second: median (slowest run)", "p99 gap, ms",
+        "Confirmed in ms: median (p99)", "Learner's greatest lag, s",
+        "Cores: web", "Cores: other roles", "Cores: all else",
+    )  # fmt: skip
     for case in options.cases:
         size, _, slow = case.partition("+")
         runs, _, roles = size.partition("/")
-        print(row(int(runs), int(roles or 1), slow, options.seconds), flush=True)
+        row(*trial(int(runs), int(roles or 1), slow, options.seconds))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import numpy as np
 from basiltamer.store.opening import open_store
 from basiltamer.store.records import AgentRecord
 from basiltamer_proto.v1.stored_pb2 import Checkpoint
+from benchmarks.figures import table
 from tests.harness import Served
 from tests.web.browsers import Trainer, chromium
 
@@ -52,14 +53,14 @@ def main() -> None:
     parser.add_argument("--presses", type=int, default=60)
     parser.add_argument("tasks", nargs="*", default=["tetris", "gym:MountainCar-v0"])
     options = parser.parse_args()
-    print("| Task | Presses that moved the weights | Median, ms | Quartiles | Slowest | Load |")
-    print("|---" * 6 + "|")
+    row = table(
+        "Task", "Presses that moved the weights", "Median, ms", "Quartiles", "Slowest", "Load"
+    )
     for task in options.tasks:
         ms = 1000 * np.array(delays(task, options.presses))
         low, median, high = np.percentile(ms, [25, 50, 75])
-        figures = f"{median:.0f} | {low:.0f} to {high:.0f} | {ms.max():.0f}"
-        moved = f"{len(ms)} of {options.presses}"
-        print(f"| {task} | {moved} | {figures} | {os.getloadavg()[0]:.1f} |", flush=True)
+        figures = f"{median:.0f}", f"{low:.0f} to {high:.0f}", f"{ms.max():.0f}"
+        row(task, f"{len(ms)} of {options.presses}", *figures, f"{os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":

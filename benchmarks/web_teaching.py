@@ -13,6 +13,7 @@ from pathlib import Path
 
 from basiltamer_client.tasks.catalog import served_task
 from basiltamer_client.tasks.core import greedy_scores
+from benchmarks.figures import table
 from tests.harness import Served
 from tests.web.browsers import Trainer, chromium
 
@@ -69,10 +70,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print("Greedy score over 10 episodes (presses), by the minute")
-    print("| " + " | ".join(map(str, range(options.minutes + 1))) + " |")
-    print("|---" * (options.minutes + 1) + "|")
+    row = table(*range(options.minutes + 1))
     for _ in range(options.repeats):
-        print("| " + " | ".join(teach(options.minutes)) + " |", flush=True)
+        row(*teach(options.minutes))
 
 
 if __name__ == "__main__":
