@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import Field, field_validator
 
 from basiltamer.learning.algorithms import Algorithm
-from basiltamer_client.web.page import Page
+from basiltamer_client.strict import Finite
 from basiltamer_proto.v1.studies_pb2 import Participant
 
 MAIN = "main"
@@ -35,9 +35,7 @@ def cell_of(participant: Participant) -> Cell:
     return Cell(participant.presentation, algorithm_key(participant.agent))
 
 
-class Design(BaseModel):
-    model_config = Page.model_config
-
+class Design(Finite):
     agents: Literal["shared", "per-trainer"] | int = "shared"
     """One for each algorithm; one for each trainer; or so many, each within one cell."""
     algorithms: dict[Key, Algorithm] = Field({}, max_length=20)

@@ -43,7 +43,7 @@ def _places(file: StudyFile, most: int) -> Iterator[str]:
     """The pools in turn, each for one place per cell, until its cap."""
     cells = len(file.plan.cells)
     for taken in range(0, most, cells):
-        for name, pool in file.pools.items() or file.recruiting.items():
+        for name, pool in file.recruiting.items():
             yield from [name] * min(cells, (most if pool.cap is None else pool.cap) - taken)
 
 

@@ -29,8 +29,11 @@ def read_settings(path: Path, model: type[Model], defaults: dict[str, Any] | Non
         line = ": " + ascii(text.split("\n")[int(at[1]) - 1][:80]) if at else ""
         raise InvalidInput(f"{path} is not valid TOML: {error}{line}") from None
     except ValidationError as error:
-        problems = [_describe(problem, model) for problem in error.errors()]
-        raise InvalidInput(f"{path}: " + "; ".join(problems[:5])) from None
+        raise InvalidInput(f"{path}: {causes(error, model)}") from None
+
+
+def causes(error: ValidationError, model: type[BaseModel]) -> str:
+    return "; ".join(_describe(problem, model) for problem in error.errors()[:5])
 
 
 def _describe(problem: Any, model: type[BaseModel]) -> str:

@@ -10,7 +10,6 @@ import safetensors.numpy
 from basiltamer.design import MAIN, algorithm_key
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.feedback import Floats
-from basiltamer.learning.tables import check_table
 from basiltamer.store import roll
 from basiltamer.store.control import Control
 from basiltamer.store.port import Record, Store
@@ -173,22 +172,18 @@ def _describe(file: StudyFile, stored: pb.Study, taught: bool) -> pb.Study:
     options = json.dumps(file.task_options, sort_keys=True)
     encoder: Weights = {}
     if isinstance(file.task, OwnTask):
-        shape = Shape(file.task.features, file.task.actions)
-        deep = shape.too_wide_to_be_linear
+        task: Task | OwnTask = file.task
     else:
         same = (stored.task, stored.task_options) == (name, options)
         frozen = safetensors.numpy.load(stored.encoder) if same else None
         task = load_task(name, file.task_options, frozen if taught else None)
-        shape, encoder, deep = task.shape, task.encoder, task.deep
+        encoder = task.encoder
         check_script(file, task)
-        for algorithm in file.algorithms.values():
-            if algorithm.is_table:
-                check_table(algorithm, task.start(0).features())
         # A task that ignores its seed fits another encoder each time, and all roles need one.
         if frozen and _sizes(frozen) == _sizes(encoder):
             encoder = frozen
-    for algorithm in file.algorithms.values():
-        check_learnable(algorithm.for_task(deep), shape)
+    check_algorithms(file, task)
+    shape = task.shape
     return pb.Study(
         name=file.name,
         task=name,
@@ -201,8 +196,20 @@ def _describe(file: StudyFile, stored: pb.Study, taught: bool) -> pb.Study:
         agents=file.plan.agents,
         lowest_value=file.scale[0],
         highest_value=file.scale[1],
-        deep=deep,
+        deep=task.deep,
     )
+
+
+def check_algorithms(file: StudyFile, task: Task | OwnTask) -> list[Algorithm]:
+    """The study's, as they are for its task."""
+    algorithms = [algorithm.for_task(task.deep) for algorithm in file.algorithms.values()]
+    for algorithm in algorithms:
+        if algorithm.is_table and not isinstance(task, OwnTask):
+            from basiltamer.learning.tables import check_table  # scipy is slow to import.
+
+            check_table(algorithm, task.start(0).features())
+        check_learnable(algorithm, task.shape)
+    return algorithms
 
 
 def check_learnable(algorithm: Algorithm, shape: Shape) -> None:

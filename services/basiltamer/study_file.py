@@ -7,8 +7,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     JsonValue,
     field_validator,
@@ -17,8 +15,10 @@ from pydantic import (
 
 from basiltamer.design import MAIN, Design, Key, Plan
 from basiltamer.learning.algorithms import Algorithm
+from basiltamer.settings_file import read_settings
 from basiltamer_client.sdk.errors import InvalidInput
-from basiltamer_client.sdk.shape import LARGEST
+from basiltamer_client.sdk.shape import LARGEST, Shape
+from basiltamer_client.strict import Strict
 from basiltamer_client.tasks.catalog import canonical
 from basiltamer_client.web.flow import Flow, Pool
 from basiltamer_client.web.page import Page
@@ -37,19 +37,23 @@ def check_name(name: str, of: str = "a name") -> str:
 Name = Annotated[str, AfterValidator(check_name)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-class OwnTask(Table):
+class OwnTask(Strict):
     """The user's own program runs the environment."""
 
     features: int = Field(ge=1, le=8192)
     actions: int | None = Field(None, ge=1, le=128)
     """Left out, each step offers a row per candidate."""
 
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.features, self.actions)
 
-class Circumstance(Table):
+    @property
+    def deep(self) -> bool:
+        return self.shape.too_wide_to_be_linear
+
+
+class Circumstance(Strict):
     name: Name = "the agent"
     """What its trainers see the agent called."""
     picture: str = "robot"
@@ -59,10 +63,10 @@ class Circumstance(Table):
     """What `{key}` becomes in the flow's texts, such as pronouns. `{name}` is the agent's name."""
 
 
-class StudyFile(Table):
+class StudyFile(Strict):
     name: str
     task: str | OwnTask
-    task_options: dict[str, JsonValue] = {}
+    task_options: dict[str, JsonValue] = Field({})
     algorithm: Algorithm = Algorithm.model_validate("crowd-basil")
     scale: list[float] = Field([-LARGEST, LARGEST], min_length=2, max_length=2)
     circumstances: dict[Name, Circumstance] = Field(
@@ -70,6 +74,8 @@ class StudyFile(Table):
     )
     replay_megabytes: int = Field(100, ge=1, le=16_000)
     """The most that the learner, and the estimator, hold of each agent's steps and presses."""
+    trainer_megabytes: int = Field(500, ge=1)
+    """The most room that the lessons sent with one trainer's tokens may take in the store."""
     page: Page = Page()
     flow: Flow | None = None
     design: Design = Design()
@@ -171,3 +177,7 @@ class StudyFile(Table):
         if not -LARGEST <= scale[0] < scale[1] <= LARGEST:
             raise ValueError("give the lowest and the highest press, such as [-1, 1]")
         return scale
+
+
+def read_study_file(path: Path) -> StudyFile:
+    return read_settings(path, StudyFile).located(path.parent)

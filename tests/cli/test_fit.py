@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from rich.cells import cell_len
 
 from basiltamer.cli import output
 from basiltamer.cli.main import main
@@ -117,3 +118,12 @@ def test_a_refusal_is_one_message_and_leaves_no_file(basil_fit, options, message
     assert message in code
     assert printed.out == ""
     assert [path.read_bytes() for path in Path().iterdir()] == [EXAMPLE.read_bytes()]
+
+
+def test_a_long_table_keeps_every_name_whole_and_its_columns_aligned(basil_fit):
+    names = [f"{'評' * (n % 3)}clip-{n}" for n in range(150)]
+    rows = [(who, name, n % 7 + who) for who in range(2) for n, name in enumerate(names)]
+    pl.DataFrame(rows, ["trainer", "item", "value"], orient="row").write_csv("many.csv")
+    lines = [line for line in basil_fit("many.csv", "--all")[1].out.splitlines() if "clip" in line]
+    assert sorted(line.split()[0] for line in lines) == sorted(names)
+    assert len(set(map(cell_len, lines))) == 1

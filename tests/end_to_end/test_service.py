@@ -127,6 +127,9 @@ def test_a_replay_that_does_not_fit_sends_nothing(tmp_path):
             ratings.write_text(text)
             assert cause in basil("replay", ratings, *served.flags).stderr
         assert served.logged("s") == []
-        ratings.write_text("who;value;x1\na;1;1\nb;0;2\na;;3\na;4;4")
+        ratings.write_text("who;value;x1;time\na;1;1;7\nb;0;2;7\na;;3;7\na;4;4;7")
         assert basil_json("replay", ratings, "--trainer", "who", *served.flags)["steps"] == 4
-        assert served.presses("s") == [1, 4, 0]
+        lessons = {one.lesson.trainer: one.segment for one in served.logged("s")}
+        assert [lessons[who].press_values for who in "ab"] == [[1, 4], [0]]
+        assert lessons["a"].features == [1, 3, 4]
+        assert lessons["a"].press_times == lessons["a"].step_times[::2]

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from basiltamer.analysis.export import read_export, write_csv, write_export
 from basiltamer.analysis.refit import Changes, refit
-from basiltamer.cli.main import app
+from basiltamer.cli.app import app
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer_client import InvalidInput, Policy, load_policy
 from basiltamer_client.oracles.gridworld import utility

@@ -146,3 +146,13 @@ def test_algorithms_with_one_agent_each_get_no_test(tmp_path):
         ("algorithm",): ("agent", False),
         ("presentation", "algorithm"): ("agent", False),
     }
+
+
+def test_within_trainers_the_f_test_is_the_paired_t_test():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(3000, 2)) + rng.normal(0, 3, (3000, 1)) + [0, 0.05]
+    about = {"trainer": np.arange(3000).repeat(2), "presentation": ["a", "b"] * 3000}
+    test = f_test(pl.DataFrame(about | {"y": y.ravel()}), ["presentation"], [], ["trainer"])
+    expected = stats.ttest_rel(y[:, 1], y[:, 0])
+    assert (test.p, test.df) == (pytest.approx(expected.pvalue), (1, 2999))
+    assert test.interval == pytest.approx(tuple(expected.confidence_interval()))

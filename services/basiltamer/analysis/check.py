@@ -8,18 +8,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from basiltamer.study import check_learnable, check_script
+from basiltamer.study import check_algorithms, check_script
 from basiltamer.study_file import OwnTask, StudyFile
 from basiltamer_client.sdk.errors import BasilError
 from basiltamer_client.sdk.shape import Features
 from basiltamer_client.tasks.catalog import load_task
 from basiltamer_client.tasks.core import Outcome, Run, Task
+from basiltamer_client.web.page import Page
 
 Level = Literal["ok", "warning", "problem"]
 
 _STEPS = 200
 _MOST_SECONDS = 3.0
 _LEAST_RUNS_PER_CORE = 2
+_TURN_SECONDS = 1.0
 
 
 class Finding(NamedTuple):
@@ -34,24 +36,23 @@ def check_study(file: StudyFile) -> Iterator[Finding]:
     labels = ", ".join(algorithm.label for algorithm in algorithms)
     yield Finding("file", "ok", f"{labels}; circumstances: {circumstances}")
     yield from _design(file)
-    if isinstance(file.task, OwnTask):
-        yield Finding("loads", "ok", "your own program runs the task, so there is no more to try")
-        return
+    yield from _pictures(file)
     try:
-        task = load_task(file.task, file.task_options)
-        for algorithm in algorithms:
-            check_learnable(algorithm.for_task(task.deep), task.shape)
+        task = load_task(file.task, file.task_options) if isinstance(file.task, str) else file.task
+        model = " or ".join(sorted({str(one.model) for one in check_algorithms(file, task)}))
     except BasilError as error:
         yield Finding("loads", "problem", str(error))
         return
+    if isinstance(task, OwnTask):
+        yield Finding("loads", "ok", "your own program runs the task, so there is no more to try")
+        return
     choices = f"{task.shape.actions} actions" if task.shape.actions else "a row per candidate"
-    model = " or ".join(sorted({str(one.for_task(task.deep).model) for one in algorithms}))
     yield Finding("loads", "ok", f"{task.shape.features} features, {choices}, a {model} model")
     checks: dict[str, Callable[[Task], tuple[Level, str]]] = {
         "steps": _steps,
         "renders": _renders,
         "seeds": _seeds,
-        "speed": _speed,
+        "speed": functools.partial(_speed, file.page),
     }
     if any(algorithm.reward != "ignored" for algorithm in algorithms):
         checks["rewards"] = _rewards
@@ -82,13 +83,27 @@ def _design(file: StudyFile) -> Iterator[Finding]:
             yield Finding("design", "warning", f"the cap of {name} is no multiple of {cells} cells")
 
 
+def _pictures(file: StudyFile) -> Iterator[Finding]:
+    for name, circumstance in file.circumstances.items():
+        if "picture" in circumstance.model_fields_set:
+            from basiltamer_client.web.assets import picture_url  # aiohttp is slow to import.
+
+            try:
+                picture_url(circumstance.picture)
+            except BasilError as error:
+                yield Finding("picture", "problem", f"{name}: {error}")
+
+
 def _script(file: StudyFile, task: Task) -> tuple[Level, str]:
     return "ok", "; ".join(check_script(file, task))
 
 
 def _wander(task: Task, run: Run, outcomes: list[Outcome] | None = None) -> Iterator[Features]:
-    """The features before each of some random steps; fewer if the task is slow."""
-    rng, deadline = np.random.default_rng(0), time.monotonic() + _MOST_SECONDS
+    """The features before each of some random steps; fewer if the task is slow.
+
+    The first does not count against the time, as it may compile the task.
+    """
+    rng, deadline = np.random.default_rng(0), 0.0
     for _ in range(_STEPS):
         yield (features := task.shape.check(run.features()))
         outcome = run.step(int(rng.integers(task.shape.actions or len(features))))
@@ -96,6 +111,7 @@ def _wander(task: Task, run: Run, outcomes: list[Outcome] | None = None) -> Iter
             outcomes.append(outcome)
         if outcome.terminated or outcome.truncated:
             run.reset()
+        deadline = deadline or time.monotonic() + _MOST_SECONDS
         if time.monotonic() > deadline:
             return
 
@@ -137,15 +153,18 @@ def _seeds(task: Task) -> tuple[Level, str]:
     return "ok", "one seed gives one run"
 
 
-def _speed(task: Task) -> tuple[Level, str]:
+def _speed(page: Page, task: Task) -> tuple[Level, str]:
     run, moments = task.start(0), []
     for _ in _wander(task, run):
         with contextlib.suppress(Exception):  # Reported under "renders".
             run.render()
         moments.append(time.perf_counter())
-    seconds = float(np.mean(np.diff(moments))) if len(moments) > 1 else _MOST_SECONDS
-    timing = f"a step and its picture take {seconds * 1e3:.1f} ms of {task.step_seconds * 1e3:.0f}"
-    if seconds * _LEAST_RUNS_PER_CORE < task.step_seconds:
+    seconds = float(np.mean(np.diff(moments)))
+    pace = _TURN_SECONDS if page.turn_based else page.step_seconds or task.step_seconds
+    timing = f"a step and its picture take {seconds * 1e3:.1f} ms of {pace * 1e3:.0f}"
+    if seconds * _LEAST_RUNS_PER_CORE < pace:
         return "ok", timing
-    fix = 'draw a smaller picture, lower metadata["render_fps"], or teach turn by turn'
-    return "problem" if seconds > task.step_seconds else "warning", f"{timing}: {fix}"
+    if page.turn_based:
+        return "warning", f"{timing}, for which trainers wait: draw a smaller picture"
+    fix = "draw a smaller picture, raise page.step_seconds, or teach turn by turn"
+    return "problem" if seconds > pace else "warning", f"{timing}: {fix}"

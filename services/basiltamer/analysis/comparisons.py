@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import stats
+from scipy.special import chdtrc
 
 from basiltamer.analysis.anova import Test, f_test, holm
 from basiltamer.analysis.dataset import SOURCE, Dataset
@@ -228,5 +228,10 @@ def _histograms(
     table = counts.pivot("bin", index="level").drop("level").fill_null(0).to_numpy()
     if min(table.shape) < 2:
         return counts, None
-    result = stats.chi2_contingency(table, correction=False)
-    return counts, ChiSquared(float(result.statistic), int(result.dof), float(result.pvalue))
+    # Importing scipy.stats for this would take a sixth of the report's time.
+    expected = np.outer(table.sum(1, float), table.sum(0, float)) / table.sum()
+    statistic, df = (
+        np.sum((table - expected) ** 2 / expected),
+        (len(table) - 1) * (len(table.T) - 1),
+    )
+    return counts, ChiSquared(float(statistic), df, float(chdtrc(df, statistic)))

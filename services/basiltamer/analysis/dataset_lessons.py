@@ -1,16 +1,13 @@
-"""Lessons as rows of a dataset's tables, and back."""
+"""Lessons as rows of a dataset's tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from basiltamer.analysis.dataset import SOURCE, WITH_FEATURES, Dataset, feature_names, schema_of
-from basiltamer.learning.feedback import Source
-from basiltamer.learning.replay import LessonInfo
+from basiltamer.analysis.dataset import SOURCE, WITH_FEATURES, feature_names, schema_of
 from basiltamer_client.sdk.policy import Origin
-from basiltamer_client.sdk.segment import Segment
 from basiltamer_client.sdk.wire import read_segment
 from basiltamer_client.web.scripted_run import script_steps_before
 from basiltamer_proto.v1 import learner_pb2 as pb
@@ -110,80 +107,3 @@ def _stack(
         )
     frame = frame.with_columns(pl.col("step").replace(-1, None))
     return frame.select(pl.col(name).cast(kind) for name, kind in schema.items())
-
-
-def retell(
-    data: Dataset, agent: str, parts: int
-) -> Iterator[tuple[float, list[tuple[LessonInfo, Segment]]]]:
-    """What an agent's unmuted trainers sent, in order of arrival and in up to so many parts.
-
-    Yields:
-        When the last of a part was received, and a segment for each lesson that it touches.
-    """
-    muted = data["trainers"].filter("muted").select("trainer")
-    lessons = data["lessons"].filter(agent=agent).join(muted, "trainer", "anti")
-    about = {row["lesson"]: row for row in lessons.iter_rows(named=True)}
-    steps, presses, candidates = (
-        data[table].filter(pl.col("lesson").is_in(list(about)))
-        for table in ("steps", "presses", "candidates")
-    )
-    if not len(steps):
-        return
-    arrivals = np.concatenate([steps["received"], presses["received"]])
-    cuts = np.unique(np.quantile(arrivals, np.linspace(0, 1, parts + 1)[1:], method="higher"))
-    candidates = candidates.join(
-        steps.select("lesson", "step", "received"), ["lesson", "step"], maintain_order="left"
-    )
-    pieces = [
-        frame.with_columns(
-            part=pl.Series(cuts.searchsorted(frame["received"].to_numpy()))
-        ).partition_by("part", "lesson", as_dict=True)
-        for frame in (steps, presses, candidates)
-    ]
-    touched: list[list[int]] = [[] for _ in cuts]
-    for part, lesson in sorted({*pieces[0], *pieces[1]}):
-        touched[part].append(lesson)
-    empties, names = (
-        (steps.clear(), presses.clear(), candidates.clear()),
-        feature_names(data.study.shape.features),
-    )
-
-    def piece(part: int, lesson: int) -> tuple[LessonInfo, Segment]:
-        row = about[lesson]
-        frames = (of.get((part, lesson), empty) for of, empty in zip(pieces, empties, strict=True))
-        source = Source(row["trainer"], row["circumstance"])
-        info = LessonInfo(str(lesson), source, row["turn_based"], str(row["run"] or ""))
-        return info, _segment(names, row["settled_time"], *frames)
-
-    for part, cut in enumerate(cuts.tolist()):
-        yield cut, [piece(part, lesson) for lesson in touched[part]]
-
-
-def _segment(
-    features: list[str],
-    settled_time: float,
-    steps: pl.DataFrame,
-    presses: pl.DataFrame,
-    candidates: pl.DataFrame,
-) -> Segment:
-    numbers, times = (
-        steps["step"].to_numpy(),
-        [steps["time"].to_numpy(), presses["time"].to_numpy()],
-    )
-    owners = numbers.searchsorted(candidates["step"].to_numpy())
-    columns = {
-        "step_times": times[0],
-        "features": steps[features].to_numpy(),
-        "actions": steps["action"],
-        "policy_versions": steps["policy_version"],
-        "origins": [Origin[name.upper()] for name in steps["origin"]],
-        "rejected_counts": np.bincount(owners, minlength=len(numbers)),
-        "rejected_features": candidates[features].to_numpy() if len(owners) else [],
-        "press_times": times[1],
-        "press_values": presses["value"],
-        "reward_steps": numbers,
-        "rewards": steps["reward"],
-        "terminated_steps": numbers[steps["terminated"].to_numpy()],
-        "truncated_steps": numbers[steps["truncated"].to_numpy()],
-    }
-    return Segment.of(columns, min(settled_time, np.concatenate(times).max()))

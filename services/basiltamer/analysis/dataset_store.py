@@ -8,7 +8,6 @@ import polars as pl
 
 from basiltamer.analysis.dataset import SOURCE, Dataset, table_of
 from basiltamer.analysis.dataset_lessons import WholeLesson, tabulate
-from basiltamer.analysis.relearn import estimate_again, relearn
 from basiltamer.design import algorithm_key
 from basiltamer.learning.estimate import Estimate
 from basiltamer.learning.feedback import Source
@@ -158,11 +157,15 @@ class StudyReader:
             if stored.basis == basis and stored.arrays:
                 estimate = _renamed(read_estimate(stored), self._pseudonym)
             if checkpoint.basis != basis or (presses and not learned):
+                from basiltamer.analysis.relearn import relearn  # scipy is slow to import.
+
                 *_, last = relearn(data, agent, algorithm)
                 policy, estimate, learned = last.policy, last.estimate, last.presses
             else:
                 policy = read_policy(checkpoint.policy)
                 if presses > (estimate.source_terms.presses.sum() if estimate else 0):
+                    from basiltamer.analysis.relearn import estimate_again
+
                     estimate = estimate_again(data, agent, algorithm, policy)
             data.policies[agent] = policy
             estimates |= {agent: estimate} if estimate else {}

@@ -7,8 +7,6 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
     JsonValue,
     ValidationError,
@@ -17,8 +15,10 @@ from pydantic import (
 
 from basiltamer.learning.algorithms import Algorithm, with_settings_for
 from basiltamer.learning.feedback import Floats
+from basiltamer.settings_file import causes
 from basiltamer_client.oracles.habits import Group
 from basiltamer_client.sdk.errors import InvalidInput
+from basiltamer_client.strict import Strict
 from basiltamer_client.tasks.catalog import canonical
 
 _EPISODES = {"gridworld": 250}
@@ -67,17 +67,15 @@ class Condition(NamedTuple):
     crowd: list[Group]
 
 
-class Experiment(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
+class Experiment(Strict):
     task: Annotated[str, AfterValidator(canonical)]
-    task_options: dict[str, JsonValue] = {}
-    algorithms: Entrants = [Entrant()]
-    parts: dict[str, JsonValue] = {}
+    task_options: dict[str, JsonValue] = Field({})
+    algorithms: Entrants = Field([Entrant()])
+    parts: dict[str, JsonValue] = Field({})
     """Set in every algorithm that does not give them itself."""
-    crowd: Crowd = [Group()]
+    crowd: Crowd = Field([Group()])
     conditions: list[Variation] = Field([], max_length=_MOST_CONDITIONS)
-    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = {}
+    grid: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field({})
     """Values of a group's keys. Every combination is run, in each of the conditions."""
     recorded_by: Algorithm | None = None
     """Each oracle first teaches such an agent alone, and the algorithms learn from the logs."""
@@ -160,7 +158,7 @@ class Experiment(BaseModel):
         try:
             return Experiment.model_validate(dict(self) | {"seeds": seeds})
         except ValidationError as error:
-            raise InvalidInput(f"with {seeds:,} seeds: {_cause(error)}") from None
+            raise InvalidInput(f"with {seeds:,} seeds: {causes(error, Experiment)}") from None
 
     def spelled_out(self, only: list[str] | None = None) -> list[Condition]:
         """Every condition, or those whose name holds one of these stretches of words."""
@@ -189,13 +187,8 @@ class Experiment(BaseModel):
                 for group in variation.crowd or self.crowd
             ]
         except ValidationError as error:
-            raise ValueError(f"in the condition {name!r:.80}, {_cause(error)}") from None
+            raise ValueError(f"in the condition {name!r:.80}, {causes(error, Group)}") from None
         return Condition(name, variation.algorithms or self.algorithms, _bounded(crowd))
-
-
-def _cause(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    return ": ".join([*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")])
 
 
 def _words(settings: dict[str, Any]) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import polars as pl
 
 from basiltamer.analysis.dataset import COLUMNS, Dataset, dictionary, schema_of
+from basiltamer.analysis.formulas import without_formulas
 from basiltamer.study import Study, settings_of
 from basiltamer.study_file import StudyFile
 from basiltamer_client.sdk.errors import InvalidInput
@@ -22,17 +23,10 @@ _SETTINGS, _DICTIONARY, _POLICIES = "settings.json", "dictionary.csv", "policies
 _OURS = {_SETTINGS, _DICTIONARY, _POLICIES} | {
     f"{t}.{k}" for t in COLUMNS for k in ("parquet", "csv")
 }
-_FORMULA = r"^('|[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
-"""How a cell that a spreadsheet might run begins. Our own mark is there so it can be taken off."""
-_NUMBER = r"^-\d+(\.\d+)?$"
 
 
 def write_csv(table: pl.DataFrame, path: Path) -> None:
-    """Text that looks like a formula gets an apostrophe before it."""
-    text = pl.col(pl.String)
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
-    marked = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
-    table.with_columns(marked).write_csv(path, include_bom=True, quote_style="non_numeric")
+    without_formulas(table).write_csv(path, include_bom=True, quote_style="non_numeric")
 
 
 def is_export(folder: Path) -> bool:

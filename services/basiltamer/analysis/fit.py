@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from threadpoolctl import threadpool_limits
 
 from basiltamer.analysis.fit_verdicts import agreement, verdicts
+from basiltamer.analysis.formulas import without_formulas
 from basiltamer.analysis.ratings import Clock, Ratings, read_ratings
 from basiltamer.analysis.ratings_columns import Columns
 from basiltamer.analysis.ratings_numbers import Decimal
@@ -22,7 +23,6 @@ from basiltamer.learning.feedback import Feedback, Floats, Ints
 from basiltamer.learning.glitches import TIMES_THE_USUAL, without_glitches
 from basiltamer_client.sdk.errors import InvalidInput
 from basiltamer_client.sdk.policy import Policy
-from basiltamer_client.tasks.catalog import load_task
 from basiltamer_client.tasks.core import greedy_scores
 
 FEATURES_FOR_THREADS = 256
@@ -223,10 +223,7 @@ class Fit:
     def write_corrected(self, path: str | Path) -> None:
         """Saves `corrected()` as CSV. A name that a spreadsheet would run gets a leading `'`."""
         check_destination(Path(path), self.origin)
-        name = pl.col(pl.String)
-        runs = name.str.contains(r"^[=+\-@]") & ~name.str.contains(r"^[+-]?[\d.]+$")
-        guarded = pl.when(runs).then(name.str.replace("^", "'")).otherwise(name)
-        table = self.corrected().with_columns(guarded)
+        table = without_formulas(self.corrected())
         with Path(path).open("wb") as file:
             table.write_csv(file)
 
@@ -239,6 +236,8 @@ class Fit:
 
     def scores(self, task: str, games: int = 20, seed: int = 0) -> list[float]:
         """The return of each game that an agent plays greedily with the fitted weights."""
+        from basiltamer_client.tasks.catalog import load_task
+
         loaded = load_task(task)
         shape, width = loaded.shape, len(self.ratings.feature_names)
         if width != shape.features * shape.outputs:

@@ -1,11 +1,12 @@
 """A table of ratings as arrays."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+import scipy
 
 from basiltamer.analysis.ratings_columns import Columns, quote
 from basiltamer.analysis.ratings_numbers import Decimal, Numbers
@@ -67,7 +68,7 @@ class Ratings:
 
     def press_rows(self) -> Ints:
         """(N,) the row of each press of `feedback()`."""
-        order = self.order()
+        order = self.order
         return order[~np.isnan(self.values[order])]
 
     def feedback(self) -> Feedback:
@@ -80,7 +81,7 @@ class Ratings:
             sources=self.sources,
             rows=self.features
             if self.items is None
-            else sparse.eye_array(len(self.item_names), format="csr"),
+            else scipy.sparse.eye_array(len(self.item_names), format="csr"),
             values=self.values[pressed],
             press_sources=self.row_sources[pressed],
             windows=replace(windows, steps=steps[windows.steps]),
@@ -93,6 +94,7 @@ class Ratings:
         """(R,) the timeline of each row."""
         return self.row_sources if self.timelines is None else self.timelines
 
+    @cached_property
     def order(self) -> Ints:
         """(R,) the rows by timeline and time, or without times as they stand."""
         if self.times is None:
@@ -101,7 +103,7 @@ class Ratings:
 
     def _windows(self, times: Floats) -> Windows:
         """Each press's window of rows. A press is stamped at the start of its own row."""
-        order = self.order()
+        order = self.order
         clocks, pressed = self.clocks[order], ~np.isnan(self.values[order])
         # All timelines go end to end on one clock, on which no gap need outlast the horizon.
         gaps = np.diff(times[order], prepend=0.0)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from basiltamer.analysis.dataset import Dataset
-from basiltamer.analysis.dataset_lessons import retell
 from basiltamer.analysis.pupil import Pupil
+from basiltamer.analysis.retelling import retell
 from basiltamer.learning.agent import estimate_sources, make_replay
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.estimate import Estimate

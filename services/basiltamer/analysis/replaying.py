@@ -1,16 +1,22 @@
 """Sends a table of ratings through a running service, as the lessons that it records."""
 
+import asyncio
 from collections.abc import Callable
 
 import numpy as np
+import uvloop
 
 from basiltamer.analysis.ratings import Ratings
-from basiltamer.learning.feedback import Ints
+from basiltamer.learning.feedback import Floats, Ints
 from basiltamer.study import check_on_scale
 from basiltamer.study_file import check_name
 from basiltamer_client import Client, InvalidInput
+from basiltamer_client.sdk.aio import AsyncClient
 from basiltamer_client.sdk.shape import check_numbers
 from basiltamer_proto.v1.learner_pb2 import Study
+
+_LESSONS_AT_ONCE = 32
+"""They share the wait for the disk."""
 
 
 def send_ratings(
@@ -26,34 +32,46 @@ def send_ratings(
         circumstance: for rows that name none.
     """
     circumstances = _check(study, ratings, circumstance)
-    order = ratings.order()
-    order = order[np.argsort(ratings.clocks[order], kind="stable")]
-    acknowledged = 0
-    for rows in np.split(order, np.flatnonzero(np.diff(ratings.clocks[order])) + 1):
-        acknowledged += _send_lesson(client, study, ratings, rows, circumstances)
-        sent(len(rows))
-    return acknowledged
+    order = ratings.order[np.argsort(ratings.clocks[ratings.order], kind="stable")]
+    timelines = iter(np.split(order, np.flatnonzero(np.diff(ratings.clocks[order])) + 1))
+
+    async def send_some(service: AsyncClient) -> int:
+        acknowledged = 0
+        for rows in timelines:
+            acknowledged += await _send_lesson(service, study, ratings, rows, circumstances)
+            sent(len(rows))
+        return acknowledged
+
+    async def send_all() -> int:
+        async with AsyncClient(client.address, client.token, tls=client.tls) as service:
+            senders = [asyncio.create_task(send_some(service)) for _ in range(_LESSONS_AT_ONCE)]
+            try:
+                return sum(await asyncio.gather(*senders))
+            finally:
+                for sender in senders:
+                    sender.cancel()
+                await asyncio.gather(*senders, return_exceptions=True)
+
+    return uvloop.run(send_all())
 
 
-def _send_lesson(
-    client: Client, study: Study, ratings: Ratings, rows: Ints, circumstances: list[str]
+async def _send_lesson(
+    service: AsyncClient, study: Study, ratings: Ratings, rows: Ints, circumstances: list[str]
 ) -> int:
     assert ratings.features is not None
-    source, now = ratings.row_sources[rows[0]], 0.0
-    untimed = ratings.times is None
-    times = np.arange(len(rows)) if ratings.times is None else ratings.times[rows]
-    with client.lesson(
-        study.name,
-        ratings.sources[source].trainer,
-        circumstances[source],
-        turn_based=untimed,
-        clock=lambda: now,
-    ) as lesson:
-        for row, now in zip(rows, (times - times[0]).tolist(), strict=True):  # noqa: B007
-            lesson.record(ratings.features[row if study.actions else [row]], 0)
-            if not np.isnan(value := ratings.values[row]):
-                lesson.press(value)
+    source = ratings.row_sources[rows[0]]
+    times = np.arange(len(rows), dtype=float) if ratings.times is None else ratings.times[rows]
+    who = ratings.sources[source].trainer, circumstances[source]
+    async with service.lesson(study, *who, turn_based=ratings.times is None) as lesson:
+        actions = np.zeros(len(rows), int)
+        lesson.record_many(_rising(times), ratings.features[rows], actions, ratings.values[rows])
     return lesson.presses_acknowledged
+
+
+def _rising(times: Floats) -> Floats:
+    """From 0, with equal times moved apart by the least that a float can move."""
+    bits, steps = np.abs(times - times[0]).view(np.int64), np.arange(len(times))
+    return (np.maximum.accumulate(bits - steps) + steps).view(np.float64)
 
 
 def _check(study: Study, ratings: Ratings, unnamed: str) -> list[str]:

@@ -19,11 +19,10 @@ def check(
     """Say whether a study's task renders, seeds and steps fast enough, and what to fix."""
     from basiltamer.analysis.check import check_study
     from basiltamer.cli import output
-    from basiltamer.settings_file import read_settings
-    from basiltamer.study_file import StudyFile
+    from basiltamer.study_file import read_study_file
 
     with contextlib.redirect_stdout(sys.stderr):
-        findings = list(check_study(read_settings(study, StudyFile)))
+        findings = list(check_study(read_study_file(study)))
     ready = all(finding.level != "problem" for finding in findings)
     if as_json:
         output.emit_json({"ok": ready, "checks": [finding._asdict() for finding in findings]})

@@ -86,7 +86,7 @@ def print_bias(console: Console, sources: list[dict[str, Any]], study: pb.Study)
         for row in sources
     )
     terms = [f"{term}\n{kind}" for term in ("offset", "gain", "noise") for kind in ("true", "est.")]
-    console.print(output.table(["trainer", "circumstance", "presses", *terms], rows, names=2))
+    output.print_table(console, ["trainer", "circumstance", "presses", *terms], rows, names=2)
     if relative:
         console.print("Offsets are relative to the crowd's mean. Estimated noise includes what the")
         console.print("model has not learned.")

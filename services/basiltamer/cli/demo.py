@@ -1,9 +1,7 @@
 """`basil demo`"""
 
 import secrets
-import signal
 import statistics
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
@@ -31,14 +29,11 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Start a service, and let generous, harsh and neutral oracles teach its agent."""
-    from basiltamer.processes import single_threaded
-
-    single_threaded()
     from basiltamer import demo as plan
-    from basiltamer.cli import crowds, output
+    from basiltamer.cli import crowds, hosting, output
     from basiltamer.learning.algorithms import ALGORITHMS
     from basiltamer.service import ServiceOptions, prepare
-    from basiltamer.supervisor import Supervisor, log_as
+    from basiltamer.supervisor import Supervisor
     from basiltamer_client import Client
     from basiltamer_client.oracles.oracle import make_crowd, oracle_scores
     from basiltamer_client.tasks.catalog import served_task
@@ -46,8 +41,7 @@ def demo(
 
     if algorithm and algorithm not in ALGORITHMS:
         raise BadParameter(f"choose from {', '.join(ALGORITHMS)}", param_hint="--algorithm")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    log_as("supervisor")
+    hosting.become_supervisor()
     setting, seed = plan.SETTINGS[task], secrets.randbits(16) if seed is None else seed
     with tempfile.TemporaryDirectory(prefix="basil-demo-") as scratch:
         output.stderr.print(f"Starting a service for {task}...")

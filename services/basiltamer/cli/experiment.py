@@ -26,9 +26,6 @@ def experiment(
     as_json: options.Json = False,
 ) -> None:
     """Compare algorithms against a simulated crowd, on a simulated clock."""
-    from basiltamer.processes import single_threaded
-
-    single_threaded()
     from basiltamer.analysis.experiment import Experiment, run_experiment, summarise
     from basiltamer.analysis.experiment_results import by_condition
     from basiltamer.cli import output
@@ -61,12 +58,13 @@ def experiment(
     for name, rows in by_condition(summary).items():
         if name:
             console.print("\n" + output.printable(name), style="bold")
-        console.print(output.table(headers, _lines(rows)))
+        output.print_table(console, headers, _lines(rows))
         if settings.baseline:
             further = ["final score", "ratio", f"{summary['unit']} to reach it", "human weight"]
             console.print(f"At the end, and against {output.printable(settings.baseline)}'s score:")
-            console.print(output.table(["algorithm", *further], map(_comparison, rows)))
-    console.print(f"Simulated trainers; means over {settings.seeds} seeds.")
+            output.print_table(console, ["algorithm", *further], map(_comparison, rows))
+    over = f"means over {settings.seeds} seeds" if settings.seeds > 1 else "one seed"
+    console.print(f"Simulated trainers; {over}.")
     if as_json:
         output.emit_json(summary)
     if plot:

@@ -87,15 +87,12 @@ def _check_outputs(ratings: Path, plot: Path | None, corrected: Path | None) -> 
 
 def _print_tables(console: "Console", fitted: "Fit", everything: bool) -> None:
     from basiltamer.analysis.fit_tables import sections
-    from basiltamer.cli.output import printable, table
+    from basiltamer.cli.output import print_table, printable
 
     console.print(fitted.summary, style="bold")
     for section in sections(fitted, everything):
         console.print(f"\n{section.title}", style="bold")
         shown = section if everything else section.within(console.width)
-        drawn = table(shown.headers, shown.rows, shown.names)
-        for column in drawn.columns[section.names :]:
-            column.no_wrap = True
-        console.print(drawn)
+        print_table(console, shown.headers, shown.rows, shown.names)
         for remark in section.remarks:
             console.print(f"\n{printable(remark)}")

@@ -1,6 +1,5 @@
 """`basil loadtest`"""
 
-import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -24,15 +23,10 @@ def loadtest(
     as_json: options.Json = False,
 ) -> None:
     """Start a service, and time a crowd in which each sends a press and 20 steps a second."""
-    from basiltamer.processes import single_threaded
-
-    single_threaded()
-    from basiltamer.cli import output
+    from basiltamer.cli import hosting, output
     from basiltamer.loadtest import load_test, prepare_service
-    from basiltamer.supervisor import log_as
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    log_as("supervisor")
+    hosting.become_supervisor()
     with (
         tempfile.TemporaryDirectory(prefix="basil-loadtest-") as scratch,
         output.progress_bar() as bar,

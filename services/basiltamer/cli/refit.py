@@ -65,6 +65,7 @@ def refit(
     """Teach an export's agents again: with another algorithm, added bias or fewer trainers."""
     from basiltamer.analysis import refit as refitting
     from basiltamer.analysis.export import check_folder, read_export, write_export
+    from basiltamer.analysis.playable import playable_task
     from basiltamer.cli import output
 
     if out and out.resolve() == export.resolve():
@@ -77,7 +78,7 @@ def refit(
     )
     data = read_export(export)
     with contextlib.redirect_stdout(sys.stderr):
-        playable = refitting.playable_task(data.study.description, task) if games else None
+        playable = playable_task(data.study.description, task) if games else None
         data = refitting.refit(data, changes, playable, games, snapshots)
     if out:
         write_export(data, out, kind)
@@ -97,7 +98,7 @@ def refit(
         ]
         for a in agents
     )
-    output.stdout.print(output.table(["agent", "algorithm", "presses", "score"], rows, names=2))
+    output.print_table(output.stdout, ["agent", "algorithm", "presses", "score"], rows, names=2)
     if games and not playable and (name := data.study.description.task):
         output.stderr.print(f"For scores, allow its task with --task {output.printable(name)}")
 
@@ -110,7 +111,7 @@ def play(
     as_json: options.Json = False,
 ) -> None:
     """Play an exported policy without exploring, and print its score."""
-    from basiltamer.analysis.refit import playable_task
+    from basiltamer.analysis.playable import playable_task
     from basiltamer.cli.output import emit_json
     from basiltamer_client import InvalidInput, load_policy
     from basiltamer_client.tasks.core import greedy_scores
@@ -151,6 +152,7 @@ def _algorithm(text: str) -> "Algorithm | None":
     from pydantic import ValidationError
 
     from basiltamer.learning.algorithms import Algorithm
+    from basiltamer.settings_file import causes
 
     try:
         given = tomllib.loads(f"parts = {text}")["parts"] if text.lstrip().startswith("{") else text
@@ -158,8 +160,4 @@ def _algorithm(text: str) -> "Algorithm | None":
     except tomllib.TOMLDecodeError as error:
         raise BadParameter(f"not a TOML table: {error}", param_hint="--algorithm") from None
     except ValidationError as error:
-        problem = error.errors()[0]
-        message = " ".join(
-            [*map(str, problem["loc"]), problem["msg"].removeprefix("Value error, ")]
-        )
-        raise BadParameter(message, param_hint="--algorithm") from None
+        raise BadParameter(causes(error, Algorithm), param_hint="--algorithm") from None

@@ -1,5 +1,6 @@
 """`basil rehearse`"""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,27 +28,21 @@ def rehearse(
     as_json: options.Json = False,
 ) -> None:
     """Send simulated participants through a study, on a store of their own."""
-    from basiltamer.processes import single_threaded
-
-    single_threaded()
     import asyncio
-    import contextlib
 
     from basiltamer import rehearsal
     from basiltamer.analysis.dataset_store import StudyReader
-    from basiltamer.cli import output
+    from basiltamer.cli import hosting, output
     from basiltamer.service import ServiceOptions, prepare
-    from basiltamer.settings_file import read_settings
     from basiltamer.store.opening import open_store
     from basiltamer.study import REHEARSAL
-    from basiltamer.study_file import StudyFile
+    from basiltamer.study_file import read_study_file
     from basiltamer.supervisor import Supervisor
     from basiltamer_client import InvalidInput
     from basiltamer_client.web.stand_in import Manners
 
-    file = rehearsal.hurried(
-        read_settings(study, StudyFile).located(study.parent), participants, seconds
-    )
+    hosting.become_supervisor()
+    file = rehearsal.hurried(read_study_file(study), participants, seconds)
     with contextlib.closing(open_store(store)) as opened:
         if opened.names(file.name):
             raise InvalidInput(
@@ -68,13 +63,12 @@ def rehearse(
         output.emit_json(found)
     else:
         rows = ([*map(str, cell.values())] for cell in found["cells"])
-        output.stdout.print(output.table(list(found["cells"][0]), rows, names=3))
+        output.print_table(output.stdout, list(found["cells"][0]), rows, names=3)
         output.stdout.print(
             "{completed} completed, {dropped_out} dropped out, {screened_out} were screened out "
             "and {reloaded} reloaded.\nOf {presses_confirmed:,} confirmed presses, the store lacks "
             "{presses_missing} and has {presses_repeated} twice.".format(**found),
             soft_wrap=True,
         )
-    raise Exit(
-        int(not found["balanced"] or found["presses_missing"] or found["presses_repeated"]) > 0
-    )
+    if not found["balanced"] or found["presses_missing"] or found["presses_repeated"]:
+        raise Exit(1)

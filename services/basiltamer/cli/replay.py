@@ -56,7 +56,7 @@ def replay(
     if as_json:
         output.emit_json(result | {"sources": sources})
         return
-    output.stdout.print(output.sources_table(sources))
+    output.print_sources(sources)
     output.stdout.print(f"\n{served.name} has taken {len(table):,} steps and {presses:,} presses.")
     if "score" in result:
         output.stdout.print(f"Its agent scores {result['score']:.1f}, the mean of {_GAMES} games.")

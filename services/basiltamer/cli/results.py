@@ -137,10 +137,9 @@ def _holds(location: str, study: str) -> bool:
 
 
 def study_name(study: str) -> str:
-    from basiltamer.settings_file import read_settings
-    from basiltamer.study_file import StudyFile
+    from basiltamer.study_file import read_study_file
 
-    return read_settings(Path(study), StudyFile).name if study.endswith(".toml") else study
+    return read_study_file(Path(study)).name if study.endswith(".toml") else study
 
 
 def tell(result: dict[str, Any], text: str, as_json: bool) -> None:

@@ -50,13 +50,9 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Run studies until Ctrl-C."""
-    from basiltamer.processes import single_threaded
-
-    single_threaded()
     from basiltamer.deployment import TlsFiles, check_exposure
     from basiltamer.service import ServiceOptions, prepare
-    from basiltamer.settings_file import read_settings
-    from basiltamer.study_file import StudyFile
+    from basiltamer.study_file import read_study_file
     from basiltamer.supervisor import ROLES, Supervisor, log_as, run_role
     from basiltamer_client import InvalidInput
 
@@ -86,7 +82,7 @@ def serve(
         api_address=api_address,
         api_trust=False if api_in_clear else trust,
     )
-    files = [read_settings(path, StudyFile).located(path.parent) for path in studies]
+    files = list(map(read_study_file, studies))
     service = prepare(files, options)
     announcement = service.announcement()
     if len(roles) == 1:

@@ -27,10 +27,7 @@ def simulate(
     as_json: options.Json = False,
 ) -> None:
     """Point a crowd of oracles at a running service."""
-    from basiltamer.processes import single_threaded
-
-    single_threaded()
-    from basiltamer.analysis.experiment import Experiment
+    from basiltamer.analysis.experiment_file import Experiment
     from basiltamer.cli import crowds, output
     from basiltamer.settings_file import read_settings
     from basiltamer_client.oracles.habits import Group

@@ -1,18 +1,13 @@
-"""How long `basil export`, `report` and `withdraw` take on a study of made-up lessons.
+"""Makes the seeded inputs of `benchmarks.commands`.
 
-    python -m benchmarks.study_speed --trainers 100 --minutes 15
-
-Each trainer sends a segment a second, of 20 steps of 21 features and one press.
+It runs as a process of its own, as a command's peak memory would count that of its parent.
 """
 
-import argparse
-import os
-import subprocess
-import tempfile
+import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+import polars as pl
 
 from basiltamer.api.enrolment import Enrolment
 from basiltamer.store.opening import open_store
@@ -25,7 +20,7 @@ from basiltamer.workers.learner import LearnerJob
 from basiltamer_proto.v1 import learner_pb2 as pb
 from basiltamer_proto.v1.stored_pb2 import LoggedSegment, Progress
 from basiltamer_proto.v1.studies_pb2 import EnrolRequest
-from tests.harness import BASIL
+from benchmarks.fit_speed import simulate
 
 PACE, WIDTH = 20, 21
 FILE = {
@@ -36,7 +31,8 @@ FILE = {
 }
 
 
-def fill(location, trainers, seconds):
+def stored_study(location, trainers, seconds):
+    """Each trainer sends a segment a second, of 20 steps and one press."""
     store = open_store(location)
     study, rng = register(store, StudyFile.model_validate(FILE)), np.random.default_rng(0)
     desk = Enrolment(store, study)
@@ -64,34 +60,22 @@ def fill(location, trainers, seconds):
         progress.refresh()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--trainers", type=int, default=100)
-    parser.add_argument("--minutes", type=float, default=15)
-    options = parser.parse_args()
-    seconds = round(60 * options.minutes)
-    print(f"{options.trainers * seconds * PACE:,} steps, {options.trainers * seconds:,} presses")
-    with tempfile.TemporaryDirectory() as folder:
-        # In a process of its own, as a child's peak memory would count this one's.
-        with ProcessPoolExecutor(1) as apart:
-            apart.submit(fill, f"{folder}/basil-data", options.trainers, seconds).result()
-        for command in (
-            "export speed --out parquet",
-            "export speed --out csv --format csv",
-            "report speed",
-            "withdraw speed id0 --yes",
-        ):
-            began = time.monotonic()
-            child = subprocess.Popen(
-                [BASIL, *command.split()], cwd=folder, stdout=subprocess.DEVNULL
-            )
-            _, status, used = os.wait4(child.pid, 0)
-            assert status == 0
-            cpu, wall = used.ru_utime + used.ru_stime, time.monotonic() - began
-            print(
-                f"{command:40} {cpu:5.1f} s of CPU, {wall:5.1f} s, {used.ru_maxrss / 1024:,.0f} MiB"
-            )
+def rated_items(path, raters, items):
+    simulate(raters, items, seed=0)[0].write_csv(path)
+
+
+def rated_steps(path, trainers, steps):
+    """So many steps each, a second apart, and half of them rated."""
+    rng = np.random.default_rng(0)
+    who = np.arange(trainers).repeat(steps)
+    rows = rng.normal(size=(len(who), WIDTH))
+    values = rng.normal(size=trainers)[who] + rows[:, 0] + rng.normal(0, 0.3, len(who))
+    values[rng.random(len(who)) < 0.5] = np.nan
+    table = {"trainer": who, "time": np.tile(np.arange(steps), trainers), "value": values}
+    features = {f"x{n}": column for n, column in enumerate(rows.T, 1)}
+    pl.DataFrame(table | features, nan_to_null=True).write_csv(path, float_precision=3)
 
 
 if __name__ == "__main__":
-    main()
+    name, path, *sizes = sys.argv[1:]
+    globals()[name](path, *map(int, sizes))
