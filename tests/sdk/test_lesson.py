@@ -129,17 +129,12 @@ def test_a_policy_acts_the_same_after_the_wire():
 @pytest.mark.parametrize(
     ("statement", "heavy"),
     [
-<<<<<<< Updated upstream
         (
             "from basiltamer_client import *",
             {"torch", "numba", "gymnasium", "scipy", "basiltamer_client.tasks"},
         ),
         ("from basiltamer_client import InvalidInput, Policy", {"grpc", "asyncio"}),
-        ("import basiltamer.cli.main", {"torch", "numpy", "grpc", "pydantic"}),
-=======
-        ("basiltamer_client", {"torch", "numba", "gymnasium", "scipy", "basiltamer_client.tasks"}),
-        ("basiltamer.cli.app", {"torch", "numpy", "grpc", "pydantic"}),
->>>>>>> Stashed changes
+        ("import basiltamer.cli.app", {"torch", "numpy", "grpc", "pydantic"}),
     ],
 )
 def test_importing_loads_nothing_heavy(statement, heavy):
