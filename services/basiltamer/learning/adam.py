@@ -12,7 +12,9 @@ class Adam:
     """Takes groups of parameters as torch's does, and makes the very same steps."""
 
     def __init__(self, groups: list[dict[str, Any]], rate: float) -> None:
-        self.param_groups = [_DEFAULTS | {"lr": rate} | group for group in groups]
+        self.param_groups: list[dict[str, Any]] = [
+            {"lr": rate, **_DEFAULTS, **group} for group in groups
+        ]
         self._moments = {
             weights: (torch.zeros_like(weights), torch.zeros_like(weights), torch.zeros(()))
             for group in groups
