@@ -1,6 +1,7 @@
 """Lessons as rows of a dataset's tables."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,32 +19,27 @@ _OPTIONAL = ("policy_versions", "origins", "rejected_counts")
 
 
 class WholeLesson:
-    """One lesson's segments, put end to end."""
+    """One lesson's segments. Their bytes, put end to end, read as one segment."""
 
     def __init__(self, opening: pb.OpenLesson) -> None:
-        self.opening, self._whole = pb.OpenLesson(), pb.Segment()
+        self.opening, self.settled_time = pb.OpenLesson(), 0.0
         self.opening.CopyFrom(opening)
         self.script_start = script_steps_before(opening.run)
         self.received: list[float] = []
         self._counts: list[tuple[int, int]] = []
-
-    @property
-    def settled_time(self) -> float:
-        return self._whole.settled_time
+        self._parts: list[bytes] = []
 
     def add(self, logged: LoggedSegment) -> None:
         segment, steps = logged.segment, len(logged.segment.step_times)
-        for name in _OPTIONAL:
-            if not (column := getattr(segment, name)):
-                column.extend([0] * steps)
-        segment.settled_time = max(segment.settled_time, self.settled_time)
-        self._whole.MergeFrom(segment)
+        self._parts.append(segment.SerializeToString())
+        self._parts += [_zeros(name, steps) for name in _OPTIONAL if not getattr(segment, name)]
+        self.settled_time = max(self.settled_time, segment.settled_time)
         self.received.append(max([logged.received_at, *self.received[-1:]]))
         self._counts.append((steps, len(segment.press_times)))
 
     def columns(self, width: int, began: float) -> dict[str, dict[str, Any]]:
         """Of its steps, presses and candidates. It can be asked once."""
-        whole, self._whole = read_segment(self._whole), pb.Segment()
+        whole, self._parts = read_segment(pb.Segment.FromString(b"".join(self._parts))), []
         steps, received = np.arange(len(whole.step_times)), np.array(self.received) - began
         step_counts, press_counts = np.array(self._counts).T
         ends = np.isin(steps, whole.terminated_steps), np.isin(steps, whole.truncated_steps)
@@ -76,6 +72,12 @@ class WholeLesson:
                 "features": whole.rejected_features.reshape(-1, width),
             },
         }
+
+
+@lru_cache(1024)
+def _zeros(column: str, count: int) -> bytes:
+    columns: dict[str, Any] = {column: [0] * count}
+    return pb.Segment(**columns).SerializeToString()
 
 
 def tabulate(

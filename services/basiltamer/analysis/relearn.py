@@ -14,6 +14,7 @@ from basiltamer.learning.estimate import Estimate
 from basiltamer_client.sdk.policy import Policy
 
 _PARTS = 20
+_STEPS_AT_ONCE = 200_000
 
 
 class Snapshot(NamedTuple):
@@ -44,7 +45,7 @@ def relearn(
 def estimate_again(data: Dataset, agent: str, algorithm: Algorithm, policy: Policy) -> Estimate:
     """For an agent with presses."""
     replay = make_replay(algorithm, data.study.shape)
-    for _, segments in retell(data, agent, 1):
+    for _, segments in retell(data, agent, 1 + len(data["steps"]) // _STEPS_AT_ONCE):
         for lesson, segment in segments:
             replay.add(lesson, segment)
     return estimate_sources(algorithm, replay, policy, None)
