@@ -25,6 +25,7 @@ def api(tmp_path_factory):
         STUDY.format("one"),
         STUDY.format("two"),
         f'algorithm = "basil"\n{STUDY.format("table")}',
+        f"trainer_megabytes = 1\n{STUDY.format('small')}",
         OWN_AGENTS,
     )
     with Served(tmp_path_factory.mktemp("api"), *studies, options=("--role", "api")) as served:

@@ -16,10 +16,10 @@ _SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS, _ENOUGH = 8e-6, 0.02, 64
 
 
 class Committer:
-    def __init__(self, store: Store, study: str) -> None:
-        self._store, self._study = store, study
+    def __init__(self, store: Store, study: str, lessons: Callable[[], int]) -> None:
+        self._store, self._study, self._lessons = store, study, lessons
         self._waiting: list[tuple[Append, Done]] = []
-        self._size = self.lessons = 0
+        self._size = 0
         self._more, self.room = asyncio.Event(), asyncio.Event()
         self.room.set()
 
@@ -34,7 +34,7 @@ class Committer:
     async def run(self) -> None:
         while True:
             await self._more.wait()
-            gathering = min(self.lessons * _SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS)
+            gathering = min(self._lessons() * _SECONDS_PER_LESSON, _LONGEST_GATHERING_SECONDS)
             if gathering >= 0.001 and len(self._waiting) < _ENOUGH:
                 await asyncio.sleep(gathering)
             batch, self._waiting, self._size = self._waiting, [], 0

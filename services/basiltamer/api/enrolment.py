@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 
 from basiltamer.design import cell_of
+from basiltamer.store.amending import amend
 from basiltamer.store.port import Store
 from basiltamer.store.roll import Recruits, Roll, is_overdue, standing_of
 from basiltamer.study import Study
@@ -71,12 +72,10 @@ class Enrolment:
 
     def draw(self) -> str:
         study, circumstances = self._study.name, list(self._study.description.circumstances)
-        while True:
-            drawn, _ = self._store.get(study, "draws") or (0, b"")
-            if self._store.swap(study, "draws", drawn, b""):
-                block, place = divmod(drawn, len(circumstances))
-                random.Random(f"{study}:{block}").shuffle(circumstances)
-                return circumstances[place]
+        drawn = amend(self._store, study, "draws", bytes).revision - 1
+        block, place = divmod(drawn, len(circumstances))
+        random.Random(f"{study}:{block}").shuffle(circumstances)
+        return circumstances[place]
 
     def summary(self) -> pb.Roll:
         self.roll.refresh()

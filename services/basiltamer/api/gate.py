@@ -1,8 +1,9 @@
 """What every endpoint does first and last: checks the token, and turns errors into statuses."""
 
 import asyncio
+import contextlib
 import functools
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from typing import Any, TypeVar
 
 import grpc
@@ -18,7 +19,7 @@ Service = TypeVar("Service")
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
-_OPENING_SECONDS = 30
+_BRIEF_SECONDS = 30
 
 
 class Gate:
@@ -28,7 +29,7 @@ class Gate:
         self._tokens, self._studies, self._limits = tokens, studies, limits
 
     def _grant(self, context: Any) -> Grant:
-        return self._tokens.verify(dict(context.invocation_metadata()).get("authorization", ""))
+        return self._tokens.verify(authorization(context.invocation_metadata()))
 
     def _study(self, grant: Grant, name: str) -> HostedStudy:
         if not grant.reaches(name):
@@ -37,6 +38,19 @@ class Gate:
             known = ", ".join(filter(grant.reaches, self._studies))[:1000]
             raise Refused(f"unknown study {name[:100]!r}; this service has {known}", "NOT_FOUND")
         return self._studies[name]
+
+
+def authorization(metadata: Any) -> str:
+    return str(dict(metadata).get("authorization", ""))
+
+
+@contextlib.asynccontextmanager
+async def briefly(rule: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(_BRIEF_SECONDS):
+            yield
+    except TimeoutError:
+        raise Unreachable(f"{rule} {_BRIEF_SECONDS} s") from None
 
 
 async def read_message(context: Any) -> Any:
@@ -55,10 +69,8 @@ async def greet(context: Any) -> None:
 async def read_opening(context: Any) -> Any:
     """The `open` with which a stream must begin."""
     await greet(context)
-    try:
-        first = await asyncio.wait_for(read_message(context), _OPENING_SECONDS)
-    except TimeoutError:
-        raise Unreachable(f"no `open` came in {_OPENING_SECONDS} s") from None
+    async with briefly("no `open` came in"):
+        first = await read_message(context)
     if first is grpc.aio.EOF or not first.HasField("open"):
         raise InvalidInput("the first message must be `open`")
     return first.open

@@ -11,6 +11,7 @@ from typing import TypeVar
 from basiltamer.api.committer import Committer
 from basiltamer.api.enrolment import Enrolment
 from basiltamer.api.listeners import Listeners
+from basiltamer.api.quota import Quota
 from basiltamer.store.control import Control
 from basiltamer.store.port import Store
 from basiltamer.store.records import AgentRecord, Message
@@ -60,7 +61,10 @@ class HostedAgent:
 class HostedStudy:
     def __init__(self, store: Store, study: Study) -> None:
         self.store, self.study = store, study
-        self.committer = Committer(store, study.name)
+        self._heard: list[Listeners] = []
+        """Of the agents that had any at the last look."""
+        self.committer = Committer(store, study.name, lambda: sum(map(len, self._heard)))
+        self.quota = Quota(store, study)
         self.control = Control(store, study.name)
         self._agents: dict[str, HostedAgent] = {}
         self._enrolment = Enrolment(store, study)
@@ -123,8 +127,8 @@ class HostedStudy:
                 await asyncio.sleep(1)
             paused = self.control.paused
             changed, self._told_paused = paused != self._told_paused, paused
-            heard = [agent.listeners for agent in self._agents.values() if agent.listeners]
-            for listeners in heard:
+            self._heard = [agent.listeners for agent in self._agents.values() if agent.listeners]
+            for listeners in self._heard:
                 listeners.wake_all() if changed else listeners.wake_overdue()
-            rest = _POLL_SECONDS if heard else _IDLE_POLL_SECONDS
+            rest = _POLL_SECONDS if self._heard else _IDLE_POLL_SECONDS
             await asyncio.sleep(rest + _SECONDS_PER_AGENT * len(wanted))

@@ -37,7 +37,8 @@ class LearnerService(Gate):
                 self._tokens.check(holder)
 
             async with self._tokens.while_valid(holder):
-                await Teaching(hosted, lesson, await hosted.agent(lesson.agent), vet).run(context)
+                agent = await hosted.agent(lesson.agent)
+                await Teaching(hosted, grant, lesson, agent, vet).run(context)
 
     @endpoint
     async def GetStudy(self, request: pb.GetStudyRequest, context: Any) -> pb.Study:

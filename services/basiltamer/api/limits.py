@@ -32,7 +32,7 @@ class Limits:
     @contextlib.contextmanager
     def lesson(self, grant: Grant) -> Iterator[None]:
         if grant.trainer and self._lessons[grant.subject] >= MOST_LESSONS:
-            raise _too_much(f"a trainer may have {MOST_LESSONS} lessons open at once")
+            raise too_much(f"a trainer may have {MOST_LESSONS} lessons open at once")
         self._lessons[grant.subject] += 1
         try:
             yield
@@ -54,12 +54,12 @@ class Limits:
     async def pace_call(self, grant: Grant, size: int = 0) -> None:
         """`size` is in bytes, of the request or its reply."""
         if self._calling.wait(grant.subject) > _LONGEST_WAIT_SECONDS:
-            raise _too_much(f"a trainer may make {CALLS} calls a second, of 4 MiB in all")
+            raise too_much(f"a trainer may make {CALLS} calls a second, of 4 MiB in all")
         await _pace(self._calling, grant, max(1 / CALLS, size / BYTES))
 
     async def pace_choice(self, grant: Grant, rows: int, size: int) -> None:
         if grant.trainer and rows > MOST_CANDIDATES:
-            raise _too_much(f"`Act` takes {MOST_CANDIDATES:,} candidates at most, not {rows:,}")
+            raise too_much(f"`Act` takes {MOST_CANDIDATES:,} candidates at most, not {rows:,}")
         await self.pace_call(grant, max(size, rows * _BYTES_PER_CANDIDATE))
 
 
@@ -69,5 +69,5 @@ async def _pace(allowances: Allowances, grant: Grant, price: float) -> None:
         await asyncio.sleep(wait)
 
 
-def _too_much(reason: str) -> Refused:
+def too_much(reason: str) -> Refused:
     return Refused(reason, "RESOURCE_EXHAUSTED")

@@ -32,8 +32,8 @@ class Listeners:
         self._woken_at = time.monotonic()
         self.publish(policy)
 
-    def __bool__(self) -> bool:
-        return bool(self._queue)
+    def __len__(self) -> int:
+        return len(self._queue)
 
     @contextlib.contextmanager
     def including(self, listener: Listener) -> Iterator[Listener]:

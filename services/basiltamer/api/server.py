@@ -12,6 +12,7 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from basiltamer.api.bundles_service import BundlesService
+from basiltamer.api.door import Door
 from basiltamer.api.hosting import HostedStudy
 from basiltamer.api.learner_service import LearnerService
 from basiltamer.api.limits import Limits
@@ -31,6 +32,9 @@ _SERVICES = [f"basiltamer.v1.{name}" for name in ("Bundles", "Learner", "Runs", 
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # Or a second service would share the port in silence.
     "grpc.http2.min_ping_interval_without_data_ms": 2000,
+    # There is no limit on the number of connections: a stranger could take them all.
+    "grpc.server_handshake_timeout_ms": 20_000,
+    "grpc.max_connection_idle_ms": 30_000,
     "grpc.keepalive_time_ms": 30_000,
     "grpc.http2.bdp_probe": 0,  # As in the SDK. A fixed window also bounds what a stream buffers.
     "grpc.http2.lookahead_bytes": 2**19,
@@ -47,7 +51,7 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
     store = open_store(deployment.store)
     tokens = Tokens(store)
     studies = {study.name: HostedStudy(store, study) for study in deployment.studies}
-    server = grpc.aio.server(options=list(_OPTIONS.items()))
+    server = grpc.aio.server(interceptors=[Door(tokens)], options=list(_OPTIONS.items()))
     shared = tokens, studies, Limits()
     add_LearnerServicer_to_server(LearnerService(*shared), server)  # type: ignore[arg-type]
     add_StudiesServicer_to_server(StudiesService(*shared), server)  # type: ignore[arg-type]

@@ -31,6 +31,7 @@ class _Pending(NamedTuple):
     sequence: int
     steps: int
     presses: int
+    size: int
     received: float
 
 
@@ -106,11 +107,12 @@ class Teaching:
     def __init__(
         self,
         hosted: HostedStudy,
+        grant: Grant,
         lesson: pb.OpenLesson,
         agent: HostedAgent,
         vet: Callable[[pb.Segment], Awaitable[None]],
     ) -> None:
-        self._hosted, self._lesson, self._vet = hosted, lesson, vet
+        self._hosted, self._grant, self._lesson, self._vet = hosted, grant, lesson, vet
         self._agent, self._key = agent, lesson_key(lesson)
         self._stream = stream_of(lesson.circumstance, lesson.agent)
         self._logged = pb.OpenLesson()
@@ -132,12 +134,10 @@ class Teaching:
         receiver = asyncio.create_task(self._receive(context))
         receiver.add_done_callback(lambda _: self._listener.news.set())
         gauge = metrics.LESSONS.labels(self._lesson.study, self._agent.name)
-        self._hosted.committer.lessons += 1
         try:
             with self._agent.listeners.including(self._listener), gauge.track_inprogress():
                 await self._reply(context, receiver)
         finally:
-            self._hosted.committer.lessons -= 1
             receiver.cancel()
 
     async def _reply(self, context: Any, receiver: asyncio.Task[None]) -> None:
@@ -167,6 +167,7 @@ class Teaching:
             if not (segment := request.segment).sequence:
                 raise InvalidInput("after `open`, send only segments, numbered from 1")
             await self._vet(segment)
+            await self._hosted.quota.check(self._grant)
             while not committer.room.is_set():
                 await committer.room.wait()
             _check_not_withdrawn(self._lesson.trainer, self._hosted)
@@ -186,10 +187,10 @@ class Teaching:
         self._mark = check_segment(segment, self._mark, study, self._agent.one_hot)
         self._received = sequence
         logged = LoggedSegment(lesson=self._logged, segment=segment, received_at=time.time())
-        counts = len(segment.step_times), len(segment.press_times)
+        payload, mark = logged.SerializeToString(), self._mark.SerializeToString()
+        counts = len(segment.step_times), len(segment.press_times), len(payload)
         self._pending.append(_Pending(sequence, *counts, time.monotonic()))
-        mark = self._mark.SerializeToString()
-        entry = Append(self._stream, self._key, sequence, logged.SerializeToString(), mark)
+        entry = Append(self._stream, self._key, sequence, payload, mark)
         self._hosted.committer.submit(entry, self._committed)
 
     def _committed(self, result: int | BasilError) -> None:
@@ -200,6 +201,7 @@ class Teaching:
             self._failure = self._failure or Unreachable("the store lacks an earlier segment")
         else:
             self._durable = pending.sequence
+            self._hosted.quota.note(self._grant, pending.size)
             self._steps.inc(pending.steps)
             self._presses.inc(pending.presses)
             self._latency.observe(time.monotonic() - pending.received)

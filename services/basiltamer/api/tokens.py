@@ -14,9 +14,10 @@ from typing import Literal
 
 import jwt
 
+from basiltamer.store.amending import amend
 from basiltamer.store.control import digest
 from basiltamer.store.opening import SERVICE, first_written
-from basiltamer.store.port import Store
+from basiltamer.store.port import Record, Store
 from basiltamer_client.sdk.errors import Refused, Unreachable
 
 _REVOCATIONS = "revocations"
@@ -53,6 +54,12 @@ def denied(reason: str) -> Refused:
     return Refused(reason, "PERMISSION_DENIED")
 
 
+@functools.lru_cache(1024)
+def _decode(token: str, key: bytes) -> Grant:
+    """The door reads each call's token, and then its endpoint does."""
+    return Grant(**jwt.decode(token, key, ["HS256"]))
+
+
 class Tokens:
     """The key and the revocations live in the store, so all its apis honour the same tokens."""
 
@@ -75,7 +82,7 @@ class Tokens:
                 "every call needs a token: authorization: Bearer TOKEN", "UNAUTHENTICATED"
             )
         try:
-            grant = Grant(**jwt.decode(token, self._key, ["HS256"]))
+            grant = _decode(token, self._key)
         except jwt.InvalidTokenError:
             raise Refused("the token was not issued by this service", "UNAUTHENTICATED") from None
         self.check(grant)
@@ -87,7 +94,7 @@ class Tokens:
 
     def refresh(self) -> None:
         if record := self._store.get(SERVICE, _REVOCATIONS, self._revision):
-            self._take(record.revision, json.loads(record.value))
+            self._take(record)
 
     def revoke(self, subject: str) -> None:
         """Ends all of its tokens so far. Those issued later work."""
@@ -122,16 +129,15 @@ class Tokens:
                 stream.reschedule(0)
 
     def _change(self, change: Callable[[Counter[str]], Counter[str]]) -> None:
-        while True:
-            revision, value = self._store.get(SERVICE, _REVOCATIONS) or (0, b"{}")
-            generations = change(Counter(json.loads(value)))
-            if self._store.swap(SERVICE, _REVOCATIONS, revision, json.dumps(generations).encode()):
-                return self._take(revision + 1, generations)
+        def changed(value: bytes) -> bytes:
+            return json.dumps(change(Counter(json.loads(value or b"{}")))).encode()
 
-    def _take(self, revision: int, generations: dict[str, int]) -> None:
+        self._take(amend(self._store, SERVICE, _REVOCATIONS, changed))
+
+    def _take(self, record: Record) -> None:
         with self._taking:
-            if revision > self._revision:
-                self._revision, self._generations = revision, generations
+            if record.revision > self._revision:
+                self._revision, self._generations = record.revision, json.loads(record.value)
 
     def _flaw(self, grant: Grant) -> str:
         if grant.generation < self._generations.get(grant.subject, 0):
