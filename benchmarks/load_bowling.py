@@ -14,6 +14,7 @@ import itertools
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -40,16 +41,19 @@ def play() -> tuple[np.ndarray, np.ndarray]:
     return np.reshape(features, (SECONDS_PLAYED, PACE, -1)), actions.reshape(-1, PACE)
 
 
-def megabytes(pid: int, children: bool = True) -> float:
+def megabytes(pid: int, without: Collection[int] = ()) -> float:
+    """With its descendants."""
     own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0])
-    kin = Path(f"/proc/{pid}/task/{pid}/children").read_text().split() if children else []
-    return own * 1024 / 1e6 + sum(megabytes(int(child)) for child in kin)
+    kin = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return own * 1024 / 1e6 + sum(
+        megabytes(one, without) for one in map(int, kin) if one not in without
+    )
 
 
 async def watch_memory(served: Served, peaks: Counter) -> None:
     while True:
         now = {role: megabytes(pid) for role, pid in served.ready["pids"].items()}
-        now["supervisor"] = megabytes(served.process.pid, children=False)
+        now["supervisor"] = megabytes(served.process.pid, without=served.ready["pids"].values())
         peaks |= Counter(now | {"all at once": sum(now.values())})
         await asyncio.sleep(0.25)
 

@@ -1,5 +1,6 @@
 """What every child process needs."""
 
+import ctypes
 import multiprocessing
 import os
 import resource
@@ -36,9 +37,15 @@ def single_threaded() -> None:
         os.environ.setdefault(variable, "1")
 
 
+def return_free_memory() -> None:
+    """glibc keeps what a process once needed, here as much again as its replay."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def reraise_interruption(error: BaseException) -> None:
-    """Ctrl-C or SIGTERM during compiled code comes out as the cause of a `SystemError`."""
+    """Ctrl-C during compiled code comes out as the cause of a `SystemError`."""
     if cause := error.__cause__:
-        if isinstance(cause, KeyboardInterrupt | SystemExit):
+        if isinstance(cause, KeyboardInterrupt):
             raise cause from None
         reraise_interruption(cause)

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import multiprocessing
 import os
 import pkgutil
 import signal
@@ -11,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection, wait
+from multiprocessing.context import ForkServerContext, SpawnContext
 from typing import Self
 
 from basiltamer.deployment import Deployment
@@ -24,6 +24,8 @@ ROLES = {
     "evaluator": "basiltamer.workers.evaluator:run",
     "web": "basiltamer.web_role:run",
 }
+_CONTEXT = ForkServerContext() if sys.platform == "linux" else SpawnContext()
+"""Never a fork of this process, as gRPC hangs in the child of one that has used it."""
 _GRACE_SECONDS = 3.0
 _LONGEST_PAUSE_SECONDS = 10.0
 _log = logging.getLogger(__name__)
@@ -37,7 +39,7 @@ def run_role(
 
     from basiltamer.metrics import ROLE
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # Until the role sets its own.
     log_as(role)
     allow_many_files()
     ROLE.labels(role).set(1)
@@ -56,12 +58,21 @@ class _Child:
         self.start()
 
     def start(self) -> None:
-        context = multiprocessing.get_context("spawn")  # gRPC hangs in a forked child.
-        self._report, theirs = context.Pipe(duplex=False)
-        self.process = context.Process(target=_child_main, args=(*self._arguments, theirs))
-        self.process.start()
-        self.started_at = time.monotonic()
-        theirs.close()
+        report, theirs = _CONTEXT.Pipe(duplex=False)
+        with theirs:
+            process = _CONTEXT.Process(target=_child_main, args=(*self._arguments, theirs))
+            process.start()
+        self.process, self._report, self.started_at = process, report, time.monotonic()
+
+    def restart(self) -> bool:
+        former = self.process
+        try:
+            self.start()
+        except (OSError, EOFError) as error:
+            _log.warning("the %s could not be restarted: %s", self.role, error)
+            return False
+        former.close()  # Ends it, if only the process that forked it had died.
+        return True
 
     def wait_until_ready(self) -> None:
         try:
@@ -116,6 +127,7 @@ class Supervisor:
 
     def __enter__(self) -> Self:
         single_threaded()
+        _CONTEXT.set_forkserver_preload(["basiltamer.preloaded"])
         try:
             for role, port in self._metrics_ports.items():
                 self._children.append(_Child(role, self._deployment, port))
@@ -149,5 +161,6 @@ class Supervisor:
                         "the %s ended (%s); restarting", child.role, child.cause_of_death()
                     )
                 if due.get(child, now + 1) <= now:
-                    del due[child]
-                    child.start()
+                    due[child] = now + 1
+                    if child.restart():
+                        del due[child]

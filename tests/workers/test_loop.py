@@ -1,3 +1,6 @@
+import signal
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,7 +14,8 @@ from basiltamer.workers.loop import run_jobs
 from basiltamer_client import Unreachable
 
 
-def test_one_studys_failure_spares_the_others_and_a_wrapped_sigterm_ends_all(tmp_path):
+def test_one_studys_failure_spares_the_others_and_a_wrapped_ctrl_c_ends_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     store, stepped = open_store(str(tmp_path)), []
     studies = [register(store, StudyFile(name=n, task={"features": 1})) for n in ("bad", "good")]
 
@@ -24,13 +28,38 @@ def test_one_studys_failure_spares_the_others_and_a_wrapped_sigterm_ends_all(tmp
             if self.name == "bad":
                 raise RuntimeError
             if len(stepped) == 4:
-                raise SystemError from SystemExit(0)
+                raise SystemError from KeyboardInterrupt()
             return 0.0
 
-    with pytest.raises(SystemExit):
+    with pytest.raises(KeyboardInterrupt):
         run_jobs("learner", Job, str(tmp_path), studies, lambda: None)
     assert stepped == ["bad", "good", "good", "good"]
     assert store.get("good", "lease:learner:main").value == b""
+
+
+IN_A_CALLBACK = """
+import ctypes, os, signal, sys, time
+from basiltamer.store.opening import open_store
+from basiltamer.study import stored_study
+from basiltamer.workers.loop import run_jobs
+
+@ctypes.CFUNCTYPE(None)
+def compiling():
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(60)
+
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+studies = [stored_study(open_store(sys.argv[1]), "s")]
+run_jobs("learner", lambda *_: compiling(), sys.argv[1], studies, print)
+"""
+
+
+def test_sigterm_inside_a_compilers_callback_ends_a_worker_in_silence(tmp_path):
+    register(store := open_store(str(tmp_path)), StudyFile(name="s", task={"features": 1}))
+    command = [sys.executable, "-c", IN_A_CALLBACK, tmp_path]
+    done = subprocess.run(command, capture_output=True, timeout=50)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert store.get("s", "lease:learner:main").value == b""
 
 
 @pytest.mark.parametrize("seed", range(20))

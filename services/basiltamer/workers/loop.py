@@ -3,6 +3,8 @@
 import contextlib
 import logging
 import math
+import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -11,7 +13,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from basiltamer import metrics
-from basiltamer.processes import reraise_interruption
+from basiltamer.processes import reraise_interruption, return_free_memory
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Store
 from basiltamer.store.records import Superseded
@@ -25,6 +27,7 @@ _LONGEST_SLEEP_SECONDS = 0.5
 _REST_PER_AGENT_SECONDS = 0.003
 """Jobs with nothing to do look less often as agents grow many."""
 _SHARED_LEASES = 4
+_TRIM_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 
 
@@ -55,10 +58,14 @@ def run_jobs(
     for study in studies:
         metrics.JOB_FAILURES.labels(study.name)
     with Worker(role, make, store, studies) as worker:
+        signal.signal(signal.SIGTERM, lambda *_: worker.end_process())
         worker.step_all()
         ready()
         while True:
-            worker.step()
+            until = time.monotonic() + _TRIM_SECONDS
+            while time.monotonic() < until:
+                worker.step()
+            return_free_memory()
 
 
 def _fullness(store: Store) -> float:
@@ -92,6 +99,14 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self._background.shutdown()
+
+    def end_process(self) -> None:
+        """Once its leases are released, wherever a job then is. Every write is whole by itself.
+
+        An exception would not do, as numba's compiler prints one and goes on.
+        """
+        self._tending.add_done_callback(lambda _: os._exit(0))
+        self._stopping.set()
 
     def step_all(self) -> None:
         for slot in self._slots.values():

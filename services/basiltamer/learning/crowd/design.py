@@ -91,11 +91,17 @@ class Design:
         return (slice(start, start + length) for start in range(0, size, length))
 
 
-def credited(rows: Any, windows: Windows, credit: Floats) -> Any:
-    """(N, D) sum_k credit[k] * rows[step k] over each window, as a new array like `rows`."""
+def credited(rows: Any, windows: Windows, credit: Floats, order: Ints | None = None) -> Any:
+    """(N, D) sum_k credit[k] * rows[step k] over each window, as a new array like `rows`.
+
+    Args:
+        order: (N,) of the presses, if it is not that of their windows.
+    """
     if len(credit) == len(windows.starts) - 1:
-        return rows[windows.steps].astype(np.float64, copy=False)
-    return stack([_credited(rows, part, credit[entries]) for entries, part in windows.parts()])
+        steps = windows.steps if order is None else windows.steps[order]
+        return rows[steps].astype(np.float64, copy=False)
+    sums = stack([_credited(rows, part, credit[entries]) for entries, part in windows.parts()])
+    return (sums if order is None else sums[order]).astype(np.float64, copy=False)
 
 
 def _credited(rows: Any, windows: Windows, credit: Floats) -> Any:
@@ -104,7 +110,7 @@ def _credited(rows: Any, windows: Windows, credit: Floats) -> Any:
     ends = windows.starts.astype(np.int32)  # Or SciPy would widen the indices of all the rows too.
     spread = sparse.csr_array((kept, windows.steps, ends), shape=shape, copy=True)
     spread.eliminate_zeros()
-    return (spread @ rows).astype(np.float64, copy=False)
+    return spread @ rows
 
 
 def times(rows: Any, weights: Floats) -> Floats:

@@ -59,14 +59,14 @@ def fit_crowd(
             a prior around so many seconds.
     """
     panel = Panel.of(feedback)
-    timing = Timing(feedback.windows.take(panel.order.presses), panel.source)
+    timing, order = Timing(feedback.windows, feedback.press_sources), panel.order.presses
     columns = Columns.of(feedback.rows, feedback.windows.on_screen)
     width = len(columns.scale)
     timed = None if not typical_delay else time_reactions(panel, timing, typical_delay)
 
     def weigh(reactions: Floats) -> tuple[Floats, Design]:
-        shares = timing.credit(reactions)
-        return shares, Design.of(credited(feedback.rows, timing.windows, shares), columns)
+        shares = timing.credit(reactions, np.result_type(feedback.rows.dtype, np.float32))
+        return shares, Design.of(credited(feedback.rows, timing.windows, shares, order), columns)
 
     def begun(belief: Belief, freedom: float) -> Belief:
         belief = bounded(panel, belief, freedom)
@@ -104,7 +104,7 @@ def fit_crowd(
             utilities = _held_out_utilities(feedback, columns, timing, fit) * growth
             errors = panel.values - fit.level[panel.block]
             reactions = update_reactions(
-                panel, timing.predictions(utilities), errors, fit.precision
+                panel, timing.predictions(utilities)[order], errors, fit.precision
             )
             belief = replace(belief, reactions=reactions)
         settled = _movement(fit, mean, belief) < effort.tolerance
@@ -112,9 +112,7 @@ def fit_crowd(
         residuals, mean = fit.residuals, fit.weights.mean * growth
         if converged:
             break
-    lags = timing.lags(shares)
-    timing = shares = None  # type: ignore[assignment]  # The report needs their room.
-    estimate = report(feedback, columns, lags, fit, belief, growth)
+    estimate = report(feedback, columns, timing.lags(shares)[order], fit, belief, growth)
     return replace(estimate, iterations=sweeps, converged=converged)
 
 
@@ -162,4 +160,5 @@ def _held_out_utilities(feedback: Feedback, columns: Columns, timing: Timing, fi
     scores = dense(summing(fold, pulls, _FOLDS) @ fit.design.rows)
     weights = fit.weights.mean[:, None] - fit.weights.covariance_times(scores.T)
     utilities = times(feedback.rows, weights / columns.scale[:, None]) - fit.design.mean @ weights
+    fold[panel.order.presses] = fold.copy()
     return np.asarray(utilities[steps, np.repeat(fold, timing.windows.sizes)])

@@ -1,6 +1,7 @@
 """Reaction times. A source's is a posterior over a family: no delay, or one of some gammas."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 from scipy.special import gammainc
 
@@ -61,13 +62,13 @@ class Timing:
         self.open = ticks[windows.starts[:-1]] < _TICKS
         """(N,) whether it is in question which step a press is about."""
 
-    def credit(self, chances: Floats) -> Floats:
+    def credit(self, chances: Floats, dtype: DTypeLike = np.float64) -> Floats:
         """(E,) each entry's credit, given the (S, K) posteriors over the family."""
         if not self.open.any():
-            shares = np.zeros(len(self._ticks))
+            shares = np.zeros(len(self._ticks), dtype)
             shares[self.windows.starts[:-1]] = 1
             return shares
-        shares, few = np.empty(len(self._ticks)), len(chances) * _TICKS // len(_DELAYS)
+        shares, few = np.empty(len(self._ticks), dtype), len(chances) * _TICKS // len(_DELAYS)
         table = None if len(shares) < few else (chances @ _REACHED.T).ravel()
         end = 0
         for entries, windows in self.windows.parts():
@@ -151,7 +152,8 @@ def time_reactions(panel: Panel, timing: Timing, typical_delay: float) -> Floats
     prior = np.append(TINY, _around(np.log(typical_delay), 0.3))
     evidence = np.zeros((len(panel.count), len(_DELAYS)))
     if (attention := timing.windows.attention) is not None:
-        noticed = timing.predictions(attention) / attention.mean()
+        noticed = timing.predictions(attention)[panel.order.presses]
+        noticed /= attention.mean()
         by_source = summing(panel.source, panel.order.share, len(evidence))
         evidence = max(
             (by_source @ np.log(share * noticed + 1 - share) for share in _SHARES_NOTICED),
