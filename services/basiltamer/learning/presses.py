@@ -3,9 +3,10 @@
 import numpy as np
 
 from basiltamer.learning.column import Column
-from basiltamer.learning.feedback import Floats, Ints, Windows
+from basiltamer.learning.feedback import Ints, Windows
 from basiltamer.learning.timeline import PressGroup, Timeline, windows_of
 from basiltamer_client.sdk.policy import Mask
+from basiltamer_client.sdk.segment import Segment
 
 PRESS_BYTES, ENTRY_BYTES = 24, 8
 _PRESSES_AT_ONCE = 512
@@ -35,11 +36,9 @@ class Presses:
         self._find_windows()
         return Windows(self._starts.data, self._steps.data, self._ages.data)
 
-    def add(
-        self, timeline: Timeline, times: Floats, values: Floats, turn_based: bool, heard: int
-    ) -> None:
+    def add(self, timeline: Timeline, segment: Segment, turn_based: bool, heard: int) -> None:
         """Of a lesson that has steps. `heard` counts its source's presses, these included."""
-        step_times = timeline.times.data
+        step_times, times, values = timeline.times.data, segment.press_times, segment.press_values
         if times[0] < step_times[0]:
             early = times.searchsorted(step_times[0])  # These are about nothing.
             times, values = times[early:], values[early:]

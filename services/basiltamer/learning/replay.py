@@ -143,10 +143,7 @@ class Replay:
                     self._unattended[lesson] = timeline
         self.heard[timeline.source] += len(segment.press_times)
         if len(segment.press_times) and len(timeline.times):
-            times, values = segment.press_times, segment.press_values
-            self._presses.add(
-                timeline, times, values, lesson.turn_based, self.heard[timeline.source]
-            )
+            self._presses.add(timeline, segment, lesson.turn_based, self.heard[timeline.source])
 
     def forget(self, most_bytes: float) -> None:
         """Drops each trainer's oldest steps, and presses about them, until so much is left.
@@ -156,11 +153,8 @@ class Replay:
         kept = np.zeros(0, bool)
         if self.steps:
             ends = [one.steps.data[-1] for one in self.timelines.values() if len(one.steps)]
-            size, trainers = (
-                self._features.nbytes / self.steps + _STEP_BYTES,
-                self._features.trainers,
-            )
-            kept = staying(trainers, size, self.windows, np.array(ends), most_bytes)
+            size = self._features.nbytes / self.steps + _STEP_BYTES
+            kept = staying(self._features.trainers, size, self.windows, np.array(ends), most_bytes)
         numbers, bereft = np.cumsum(kept, dtype=np.int32) - 1, np.zeros(len(kept), bool)
         bereft[self._presses.keep(kept, numbers)] = True
         for lesson, timeline in list(self.timelines.items()):

@@ -160,5 +160,5 @@ def _held_out_utilities(feedback: Feedback, columns: Columns, timing: Timing, fi
     scores = dense(summing(fold, pulls, _FOLDS) @ fit.design.rows)
     weights = fit.weights.mean[:, None] - fit.weights.covariance_times(scores.T)
     utilities = times(feedback.rows, weights / columns.scale[:, None]) - fit.design.mean @ weights
-    fold[panel.order.presses] = fold.copy()
+    fold[panel.order.presses] = fold.copy()  # Now in the order of the windows.
     return np.asarray(utilities[steps, np.repeat(fold, timing.windows.sizes)])

@@ -19,7 +19,6 @@ _TIMES_THE_REST = 10.0
 _TIMES_THE_USUAL = 2.0
 _FEWEST_OTHERS = 20
 """Presses. Fewer are those of passers-by, and say little of what is usual."""
-_SAMPLED_ROWS = 1 << 13
 
 
 def loosened(panel: Panel, design: Design, belief: Belief) -> Belief:
@@ -28,12 +27,13 @@ def loosened(panel: Panel, design: Design, belief: Belief) -> Belief:
     From weights that are pinned to 0 no gain can be told, so EM would never find that trainer
     random. From the others' weights it does in one sweep.
     """
-    trainer, stride = panel.groups.trainer, len(panel.values) // _SAMPLED_ROWS + 1
-    source, rows = panel.source[::stride], design.rows[::stride]
-    by_source = summing(source, size=len(trainer))
-    counts, squares = by_source @ np.ones(len(source)), by_source @ (rows * rows).sum(1)
+    trainer, counts, rows = panel.groups.trainer, panel.order.counts, design.rows
     if isinstance(rows, np.ndarray):  # A source's offset takes up the mean of its rows.
-        squares -= ((by_source @ rows) ** 2).sum(1) / np.maximum(counts, 1)
+        sums = summing(panel.source, size=len(counts)) @ rows
+        squares = panel.by_source(np.einsum("nd,nd->n", rows, rows))
+        squares -= (sums**2).sum(1) / np.maximum(counts, 1)
+    else:
+        squares = panel.by_source(rows.power(2).sum(1))
     firmness = squares / belief.noise
     held = firmness * belief.discount
     own = trainer == np.bincount(trainer, held).argmax()
@@ -46,7 +46,7 @@ def loosened(panel: Panel, design: Design, belief: Belief) -> Belief:
     return replace(
         belief,
         discount=belief.discount * np.where(own, rest / grip, 1),
-        signal=belief.signal * max(squares.sum() / len(source) / usual, 1),
+        signal=belief.signal * max(squares.sum() / counts.sum() / usual, 1),
     )
 
 
@@ -55,12 +55,8 @@ def has_tightened(start: Estimate, panel: Panel, columns: Columns) -> bool:
 
     A lone column may be a network's values, whose size changes by itself.
     """
-    counts = start.source_terms.presses
-    if (
-        len(columns.scale) == 1
-        or np.count_nonzero(panel.count) < 2
-        or counts.sum() < _FEWEST_OTHERS
-    ):
+    seen, sources = start.source_terms.presses.sum(), np.count_nonzero(panel.count)
+    if len(columns.scale) == 1 or sources < 2 or seen < _FEWEST_OTHERS:
         return False
     growth = columns.scale / start.state["scale"] * (start.state["unit"] / panel.unit)
     return bool(np.mean(growth**2) > _TIMES_THE_USUAL**2)

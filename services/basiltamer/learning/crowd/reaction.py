@@ -50,7 +50,7 @@ class Timing:
     def __init__(self, windows: Windows, sources: Ints) -> None:
         """`sources` is (N,): the row of `chances` that each press goes by."""
         self.windows = windows
-        self._sources, self._sizes = sources, windows.sizes
+        self._sources, self._sizes = sources.astype(np.intp, copy=False), windows.sizes
         ticks = np.empty(len(windows.ages), np.uint8)
         for entries, part in windows.parts():
             ticks[entries] = np.minimum(part.ages / np.float32(_TICK_SECONDS) + 0.5, _TICKS)
