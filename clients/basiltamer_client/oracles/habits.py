@@ -4,9 +4,10 @@ import math
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from basiltamer_client.oracles.judge import Verdict
+from basiltamer_client.strict import Strict
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e9)]
@@ -16,10 +17,8 @@ _DELAY_SHAPE = 6.0
 _BURST_GAP_SECONDS = 0.03
 
 
-class Group(BaseModel):
+class Group(Strict):
     """Oracles of one kind. A press is offset + gain * utility + N(0, noise^2)."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     circumstance: str = Field("default", min_length=1)
     trainers: int = Field(1, ge=1, le=10_000)

@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from basiltamer_client.strict import Strict
 
 PUBLISHED_NETWORK: dict[str, Any] = {
     "hidden": [64, 64],
@@ -15,9 +17,7 @@ PUBLISHED_NETWORK: dict[str, Any] = {
 """What the published algorithms have in place of the defaults, which are `crowd-basil`'s."""
 
 
-class DeepParts(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
+class DeepParts(Strict):
     hidden: list[Annotated[int, Field(ge=1, le=512)]] = Field([32], max_length=8)
     """The widths of a deep model's layers."""
     grids: int = Field(192, ge=0, le=256)

@@ -13,7 +13,6 @@ class Targets:
     def __init__(self, zero: float = 0.0, unit: float = 1.0) -> None:
         self._zero, self._unit = zero, unit
         self.centred, self.gain, self.weight = (Column(np.float64) for _ in range(3))
-        self._credit = Column(np.float32)
         self._credit_so_far = Column(np.float64)
         """Over all windows' entries. As a window's sums to 1, press n's rises from n to n + 1."""
 
@@ -28,8 +27,10 @@ class Targets:
         return len(self.centred)
 
     def extend(self, corrected: Corrected) -> None:
-        self._credit_so_far.extend(len(self) + np.cumsum(corrected.credit, dtype=np.float64))
-        self._credit.extend(corrected.credit)
+        known = len(self._credit_so_far)
+        self._credit_so_far.extend(0, len(corrected.credit))
+        added = np.cumsum(corrected.credit, dtype=np.float64, out=self._credit_so_far.data[known:])
+        added += len(self)
         self.centred.extend(corrected.centred)
         self.gain.extend(corrected.gain)
         self.weight.extend(corrected.weight)
@@ -48,7 +49,8 @@ class Targets:
         first, last = windows.starts[presses, None], windows.starts[presses + 1, None] - 1
         entries = first + np.arange((last - first).max() + 1)
         inside = np.minimum(entries, last)
-        return windows.steps[inside], self._credit.data[inside] * (entries <= last)
+        credit = np.diff(self._credit_so_far.data[inside], prepend=presses[:, None])
+        return windows.steps[inside], credit
 
     def one_entry(self, presses: Ints, chances: Floats) -> Ints:
         """(N,) an entry of each press's window, drawn by its credit with chances from 0 to 1."""

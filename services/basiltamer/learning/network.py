@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from basiltamer.learning.adam import Adam
 from basiltamer.learning.algorithms import Algorithm
 from basiltamer.learning.feedback import Floats, Ints
 from basiltamer.learning.tiling import Tiling, draw_grids
@@ -50,7 +51,7 @@ class Network:
         groups: list[dict[str, Any]] = [{"params": list(itertools.chain(*self._trained))}]
         if tiling:
             groups = [groups[0] | {"weight_decay": _LAYERS_PRECISION}, tiling.parameter_group()]
-        self._optimiser = torch.optim.Adam(groups, algorithm.rate, fused=True)
+        self._optimiser = Adam(groups, algorithm.rate)
         self._averages = [(w.detach().clone(), b.detach().clone()) for w, b in self._trained]
         self._smoothing, self._updates = algorithm.smoothing, 0
 
