@@ -38,7 +38,7 @@ def single_threaded() -> None:
 
 
 def return_free_memory() -> None:
-    """glibc keeps what a process once needed, here as much again as its replay."""
+    """glibc keeps what a process once needed, such as the temporaries of an estimate."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 

@@ -31,10 +31,12 @@ class View(NamedTuple):
     """From features and actions. By default, those of a linear model."""
     attentive: bool = False
     """Whether windows say how much each step is noticed."""
+    silent: bool = True
+    """Whether the steps that drew no press are listed."""
 
     def blind(self) -> "View":
         """With rows that cost nothing, for a reader that needs only presses and their windows."""
-        return self._replace(rows=lambda _, actions: actions[:, None])
+        return self._replace(rows=lambda _, actions: actions[:, None], silent=False)
 
 
 _LINEAR = View()
@@ -189,7 +191,7 @@ class Replay:
             self.values,
             self.press_sources,
             self._seen(self.windows, view),
-            *self._silence(),
+            *(self._silence() if view.silent else (_NONE, _NONE)),
         )
 
     def excerpt(self, presses: Ints, view: View = _LINEAR) -> Feedback:

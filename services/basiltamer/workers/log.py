@@ -19,7 +19,7 @@ from basiltamer_client.sdk.wire import read_segment
 from basiltamer_proto.v1.learner_pb2 import Activity, Segment
 from basiltamer_proto.v1.stored_pb2 import LoggedSegment
 
-_FEWEST_ENTRIES, _MOST_ENTRIES, _BYTES_PER_READ = 8, 512, 8 * 2**20
+_FEWEST_ENTRIES, _MOST_ENTRIES, _BYTES_PER_READ = 8, 512, 2 * 2**20
 _READING_SECONDS = 0.25
 _MOST_PRESS_BYTES = ENTRY_BYTES * HORIZON_STEPS
 _LONG_ENOUGH = 1024

@@ -105,7 +105,7 @@ def credited(rows: Any, windows: Windows, credit: Floats, order: Ints | None = N
 
 
 def _credited(rows: Any, windows: Windows, credit: Floats) -> Any:
-    kept = np.where(credit > _NEGLIGIBLE_CREDIT, credit, 0).astype(np.result_type(rows.dtype, "f"))
+    kept = np.where(credit > _NEGLIGIBLE_CREDIT, credit, 0).astype(precision_of(rows))
     shape = len(windows.starts) - 1, rows.shape[0]
     ends = windows.starts.astype(np.int32)  # Or SciPy would widen the indices of all the rows too.
     spread = sparse.csr_array((kept, windows.steps, ends), shape=shape, copy=True)
@@ -113,9 +113,14 @@ def _credited(rows: Any, windows: Windows, credit: Floats) -> Any:
     return spread @ rows
 
 
+def precision_of(rows: Any) -> np.dtype[Any]:
+    """The type of float in which to work with them."""
+    return np.result_type(rows.dtype, np.float32)
+
+
 def times(rows: Any, weights: Floats) -> Floats:
     """rows @ weights in the rows' own precision, which spares a wider copy of them."""
-    return np.asarray(rows @ weights.astype(np.result_type(rows.dtype, np.float32)))
+    return np.asarray(rows @ weights.astype(precision_of(rows)))
 
 
 def dense(matrix: Any) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basiltamer.learning.crowd.belief import Belief, kept_levels, locate, newcomers
-from basiltamer.learning.crowd.design import Columns, Design, credited, dense, times
+from basiltamer.learning.crowd.design import Columns, Design, credited, dense, precision_of, times
 from basiltamer.learning.crowd.grip import has_tightened, loosened
 from basiltamer.learning.crowd.panel import Panel
 from basiltamer.learning.crowd.pooling import TINY, summing
@@ -65,7 +65,7 @@ def fit_crowd(
     timed = None if not typical_delay else time_reactions(panel, timing, typical_delay)
 
     def weigh(reactions: Floats) -> tuple[Floats, Design]:
-        shares = timing.credit(reactions, np.result_type(feedback.rows.dtype, np.float32))
+        shares = timing.credit(reactions, precision_of(feedback.rows))
         return shares, Design.of(credited(feedback.rows, timing.windows, shares, order), columns)
 
     def begun(belief: Belief, freedom: float) -> Belief:
@@ -112,7 +112,9 @@ def fit_crowd(
         residuals, mean = fit.residuals, fit.weights.mean * growth
         if converged:
             break
-    estimate = report(feedback, columns, timing.lags(shares)[order], fit, belief, growth)
+    lags = timing.lags(shares)[order]
+    del shares  # The report needs the room.
+    estimate = report(feedback, columns, lags, fit, belief, growth)
     return replace(estimate, iterations=sweeps, converged=converged)
 
 

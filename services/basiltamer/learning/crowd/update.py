@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from basiltamer.learning.crowd.belief import kept_levels, locate
-from basiltamer.learning.crowd.design import credited, dense
+from basiltamer.learning.crowd.design import credited, dense, precision_of
 from basiltamer.learning.crowd.noise import trust
 from basiltamer.learning.crowd.panel import Order
 from basiltamer.learning.crowd.pooling import summing
@@ -64,9 +64,8 @@ def correct(estimate: Estimate, feedback: Feedback, utility: Floats | None = Non
 def utilities(estimate: Estimate, feedback: Feedback) -> Floats:
     """(N,) the value of each press's steps, summed by their credit."""
     own = locate(estimate, feedback.sources)[feedback.press_sources]
-    return _utilities(
-        estimate, feedback, Timing(feedback.windows, own).credit(estimate.state["reactions"])
-    )
+    timing, reactions = Timing(feedback.windows, own), estimate.state["reactions"]
+    return _utilities(estimate, feedback, timing.credit(reactions, precision_of(feedback.rows)))
 
 
 def posterior(estimate: Estimate, fresh: Feedback | None = None) -> tuple[Floats, Any]:
