@@ -4,17 +4,18 @@
 
 Their lessons are real Bowling steps with a simulated press a second, sent faster than real time.
 Then they go on in real time, while the policies are timed. Last, a hundred pages open runs of their
-own in the web role. Memory is the proportional set size, summed over all processes.
+own in the web role. A role's memory is its share of the service's anonymous pages. The code of the
+libraries counts once and in full, whatever other programs have it open.
 """
 
 import argparse
 import asyncio
 import contextlib
 import itertools
+import re
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,10 @@ from tests.web.visitor import visit
 
 RNG = np.random.default_rng(0)
 PACE, SECONDS_PLAYED, SECONDS_PER_SEGMENT = 20, 600, 15
+KIB = 1024 / 1e6
+MAPPING = re.compile(
+    r"^\S+ \S+ (\S+) \S+ \d+ +(/.*)\n(?s:.*?)^Rss: +(\d+)(?s:.*?)^Anonymous: +(\d+)", re.M
+)
 
 
 def play() -> tuple[np.ndarray, np.ndarray]:
@@ -41,21 +46,33 @@ def play() -> tuple[np.ndarray, np.ndarray]:
     return np.reshape(features, (SECONDS_PLAYED, PACE, -1)), actions.reshape(-1, PACE)
 
 
-def megabytes(pid: int, without: Collection[int] = ()) -> float:
-    """With its descendants."""
-    own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0])
-    kin = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return own * 1024 / 1e6 + sum(
-        megabytes(one, without) for one in map(int, kin) if one not in without
-    )
+def family(pid: int) -> list[int]:
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *(one for child in children for one in family(int(child)))]
+
+
+def own_megabytes(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss_Anon:")[1].split()[0]) * KIB
+
+
+def code_megabytes(pids: list[int]) -> float:
+    """Of each mapping of a file, the most that any of these processes has resident."""
+    most = Counter()
+    for pid in pids:
+        for mapping in MAPPING.findall(Path(f"/proc/{pid}/smaps").read_text()):
+            offset, file, resident, anonymous = mapping
+            most[file, offset] = max(most[file, offset], int(resident) - int(anonymous))
+    return most.total() * KIB
 
 
 async def watch_memory(served: Served, peaks: Counter) -> None:
     while True:
-        now = {role: megabytes(pid) for role, pid in served.ready["pids"].items()}
-        now["supervisor"] = megabytes(served.process.pid, without=served.ready["pids"].values())
-        peaks |= Counter(now | {"all at once": sum(now.values())})
-        await asyncio.sleep(0.25)
+        roles = {one: role for role, pid in served.ready["pids"].items() for one in family(pid)}
+        now = Counter()
+        for pid in family(served.process.pid):
+            now[roles.get(pid, "supervisor")] += own_megabytes(pid)
+        peaks |= now + Counter({"all at once": now.total()})
+        await asyncio.sleep(0.1)
 
 
 async def measure(served: Served, people: int, minutes: int) -> None:
@@ -63,6 +80,8 @@ async def measure(served: Served, people: int, minutes: int) -> None:
     watcher = asyncio.create_task(watch_memory(served, peaks))
 
     def report(stage: str) -> None:
+        peaks["code"] = code_megabytes(family(served.process.pid))
+        peaks["all at once"] = peaks.pop("all at once") + peaks["code"]
         print(f"{stage}, most MB:", ", ".join(f"{k} {v:.0f}" for k, v in peaks.items()), flush=True)
         peaks.clear()
 

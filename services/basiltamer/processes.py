@@ -1,6 +1,5 @@
 """What every child process needs."""
 
-import ctypes
 import multiprocessing
 import os
 import resource
@@ -35,12 +34,6 @@ def single_threaded() -> None:
     """For libraries not yet loaded, here or in a child. Full thread pools starve one another."""
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-
-
-def return_free_memory() -> None:
-    """glibc keeps what a process once needed, such as the temporaries of an estimate."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def reraise_interruption(error: BaseException) -> None:

@@ -20,7 +20,6 @@ from basiltamer.api.runs_service import RunsService
 from basiltamer.api.studies_service import StudiesService
 from basiltamer.api.tokens import Tokens
 from basiltamer.deployment import Deployment
-from basiltamer.processes import return_free_memory
 from basiltamer.store.opening import open_store
 from basiltamer_client.garbage import collect_seldom
 from basiltamer_client.sdk.errors import InvalidInput
@@ -30,7 +29,6 @@ from basiltamer_proto.v1.runs_pb2_grpc import add_RunsServicer_to_server
 from basiltamer_proto.v1.studies_pb2_grpc import add_StudiesServicer_to_server
 
 _SERVICES = [f"basiltamer.v1.{name}" for name in ("Bundles", "Learner", "Runs", "Studies")]
-_TRIM_SECONDS = 5.0
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # Or a second service would share the port in silence.
     "grpc.http2.min_ping_interval_without_data_ms": 2000,
@@ -70,7 +68,6 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
     _listen(server, deployment)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(tokens.watch())
-        tasks.create_task(_keep_lean())
         for hosted in studies.values():
             await hosted.refresh()
             tasks.create_task(hosted.committer.run())
@@ -82,12 +79,6 @@ async def _serve(deployment: Deployment, ready: Callable[[], None]) -> None:
         # Nothing needs saving: what has not been acknowledged is sent again.
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 0)
         ready()
-
-
-async def _keep_lean() -> None:
-    while True:
-        await asyncio.sleep(_TRIM_SECONDS)
-        return_free_memory()
 
 
 def _listen(server: grpc.aio.Server, deployment: Deployment) -> None:

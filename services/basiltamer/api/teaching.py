@@ -149,11 +149,13 @@ class Teaching:
             policy = self._agent.listeners.policy_for(self._listener)
             state = self._durable, self._hosted.control.paused
             if policy or told != state:
-                reply = pb.TeachResponse(
-                    acknowledged=state[0], paused=state[1], opened=opened, policy=policy
+                told = acknowledged, paused = state
+                await context.write(  # Under no name, or each lesson would keep a copy of a policy.
+                    pb.TeachResponse(
+                        acknowledged=acknowledged, paused=paused, opened=opened, policy=policy
+                    )
                 )
-                told, opened = state, None
-                await context.write(reply)
+                opened = policy = None
             elif self._failure:
                 raise self._failure
             elif receiver.done() and not self._pending:

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from basiltamer import metrics
-from basiltamer.processes import reraise_interruption, return_free_memory
+from basiltamer.processes import reraise_interruption
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Store
 from basiltamer.store.records import Superseded
 from basiltamer.store.roll import Roll
 from basiltamer.study import Study
 from basiltamer.workers.lease import RENEW_SECONDS, Lease, tend_all
+from basiltamer.workers.memory import map_large_arrays, return_free_memory
 from basiltamer_client.sdk.errors import Unreachable
 
 _SETBACK_SECONDS = 5.0
@@ -53,6 +54,7 @@ class _Slot:
 def run_jobs(
     role: str, make: MakeJob, location: str, studies: list[Study], ready: Callable[[], None]
 ) -> None:
+    map_large_arrays()
     store = open_store(location)
     metrics.STORE_FULLNESS.set_function(lambda: _fullness(store))
     for study in studies:
