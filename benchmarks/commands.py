@@ -1,6 +1,6 @@
 """Times every `basil` command on a small and a large input, beside the cost of its libraries.
 
-python -m benchmarks.commands                       # about 3 CPU minutes
+python -m benchmarks.commands                       # under 3 CPU minutes
 python -m benchmarks.commands stored --minutes 15   # one group, here on a longer study
 
 It needs Linux.
@@ -22,17 +22,24 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 BASIL = str(Path(sys.executable).with_name("basil"))
 PR_SET_CHILD_SUBREAPER = 36
+SERVING = set()
+"""The ids of services whose time belongs to no command."""
 
-# A floor has an entry for each process, with the libraries that its work cannot do without.
+# A floor lists the libraries that a command cannot do without, and then those of its roles.
 CLI = "typer, rich.console"
 STORE = f"{CLI}, sqlite3, numpy, pydantic.main, google.protobuf.message"
 CLIENT = f"{CLI}, numpy, grpc, google.protobuf.message"
 MODEL = "numpy, scipy.sparse, scipy.special, scipy.linalg"
 COMPILED = "numba; numba.njit(lambda: 0)()"
 PLOT = "matplotlib.figure"
-WORKERS = [f"{STORE}, grpc", f"{STORE}, {MODEL}", f"{STORE}, {MODEL}"]
-SERVICE = [*WORKERS, STORE, f"{CLIENT}, aiohttp.web, pydantic.main"]
-TETRIS_SERVICE = [f"{STORE}, {COMPILED}", *WORKERS, f"{STORE}, {COMPILED}", SERVICE[-1]]
+WORKERS = f"{STORE}, grpc, {MODEL}"
+ROLES = f"{WORKERS}, aiohttp.web"
+TETRIS_SERVICE = f"{STORE}, {COMPILED}", f"{ROLES}, {COMPILED}"
+EXPERIMENT = "experiment examples/experiments/noisy-oracle.toml --jobs 1"
+
+
+def children():
+    return set(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()))
 
 
 def finish(child):
@@ -41,9 +48,8 @@ def finish(child):
     child.returncode, uses = os.waitstatus_to_exitcode(status), [used]
     if child.returncode:
         sys.exit(f"{shlex.join(child.args)} failed:\n{Path('log').read_text()}")
-    with contextlib.suppress(ChildProcessError):
-        while True:
-            uses.append(os.wait4(-child.pid, 0)[2])
+    while orphans := children() - SERVING:
+        uses += [os.wait4(pid, 0)[2] for pid in orphans]
     return sum(u.ru_utime + u.ru_stime for u in uses), max(u.ru_maxrss for u in uses) / 1024
 
 
@@ -59,7 +65,6 @@ def launch(command, **variables):
             stdout=subprocess.PIPE if command.startswith("serve") else log,
             stderr=log,
             env=os.environ | variables,
-            process_group=0,
         )
 
 
@@ -84,26 +89,31 @@ def make(*arguments):
 def serving(studies):
     """Gives the options that reach it."""
     roles = "--role api --role learner --role estimator"
-    with launch(f"serve {studies} {roles} --store served --port 0 --json") as service:
-        try:
-            ready = json.loads(service.stdout.readline())
-            yield f"--address {ready['address']} --token-file {ready['admin_token_file']}"
-        finally:
-            service.terminate()
+    service = launch(f"serve {studies} {roles} --store served --port 0 --json")
+    SERVING.add(service.pid)
+    try:
+        ready = json.loads(service.stdout.readline())
+        yield f"--address {ready['address']} --token-file {ready['admin_token_file']}"
+    finally:
+        service.terminate()
+        finish(service)
 
 
-def starting(_):
+def checks(_):
     measure("--help", "", "typer.rich_utils")
     measure("check examples/mountain-car.toml", "MountainCar", f"{STORE}, gymnasium, pygame")
     keepaway = "check examples/keepaway.toml"
     cache = {"NUMBA_CACHE_DIR": "compiled"}
     measure(keepaway, "Keepaway, the first time", f"{STORE}, {COMPILED}", **cache)
     measure(keepaway, "Keepaway, again", f"{STORE}, {COMPILED}", **cache)
+
+
+def services(_):
     measure("serve examples/tetris.toml --port 0", "Tetris", *TETRIS_SERVICE)
     for n in range(100):
         Path(f"s{n}.toml").write_text(f'name = "s{n}"\ntask = {{ features = 21 }}')
     many = " ".join(f"s{n}.toml" for n in range(100))
-    measure(f"serve {many} --port 0 --store many", "100 studies", STORE, *SERVICE)
+    measure(f"serve {many} --port 0 --store many", "100 studies", STORE, ROLES)
 
 
 def clients(_):
@@ -125,13 +135,13 @@ def crowds(_):
     measure("demo --task tetris --seconds 2 --seed 0", "Tetris for 2 s", *TETRIS_SERVICE)
     for trainers in 10, 1000:
         command, given = f"loadtest --trainers {trainers} --seconds 3", f"{trainers:,} for 3 s"
-        measure(command, given, f"{STORE}, grpc", *WORKERS)
+        measure(command, given, f"{STORE}, grpc", WORKERS)
 
 
 def rehearsed(_):
     for people in 4, 100:
         command = f"rehearse examples/gendered-agent.toml --participants {people} --store r{people}"
-        measure(command, f"{people} participants", f"{STORE}, aiohttp", *SERVICE)
+        measure(command, f"{people} participants", f"{STORE}, aiohttp", ROLES)
     _results("gendered-agent", "r4", "4 participants")
     for games in 10, 1000:
         command = f"play r4-export/policies/main.policy --games {games}"
@@ -167,14 +177,15 @@ def fitting(_):
 
 
 def experiments(_):
-    command = "experiment examples/experiments/noisy-oracle.toml --jobs 1"
     floor = f"{CLI}, pydantic.main, {MODEL}, {COMPILED}"
-    measure(f"{command} --seeds 1", "Three algorithms on Tetris, one seed", floor)
-    measure(f"{command} --seeds 4 --plot curves.png", "Four seeds, with a plot", f"{PLOT}, {floor}")
+    measure(f"{EXPERIMENT} --seeds 1", "Three algorithms on Tetris, one seed", floor)
+    measure(
+        f"{EXPERIMENT} --seeds 4 --plot curves.png", "Four seeds, with a plot", f"{PLOT}, {floor}"
+    )
 
 
 def main():
-    groups = starting, clients, crowds, rehearsed, stored, fitting, experiments
+    groups = checks, services, clients, crowds, rehearsed, stored, fitting, experiments
     groups = {group.__name__: group for group in groups}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("groups", nargs="*", help=f"of {', '.join(groups)}; by default all")
@@ -191,6 +202,7 @@ def main():
         options.keep.mkdir()
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(options.keep or scratch):
         Path("examples").symlink_to(ROOT / "examples")
+        finish(launch(f"{EXPERIMENT} --seeds 1"))  # Compiles Tetris.
         print("| Command | Input | CPU, s | Floor, s | Wall, s | Peak MiB |\n" + "|---" * 6 + "|")
         for name in options.groups or groups:
             groups[name](options)
