@@ -60,7 +60,7 @@ def run_jobs(
     for study in studies:
         metrics.JOB_FAILURES.labels(study.name)
     with Worker(role, make, store, studies) as worker:
-        signal.signal(signal.SIGTERM, lambda *_: worker.end_process())
+        signal.signal(signal.SIGTERM, worker.end_process)
         worker.step_all()
         ready()
         while True:
@@ -102,11 +102,13 @@ class Worker:
         self._stopping.set()
         self._background.shutdown()
 
-    def end_process(self) -> None:
-        """Once its leases are released, wherever a job then is. Every write is whole by itself.
+    def end_process(self, number: int, _: object) -> None:
+        """A signal's handler. Releases the leases and exits, wherever a job then is.
 
-        An exception would not do, as numba's compiler prints one and goes on.
+        Every write is whole by itself. An exception would not do, as numba's compiler prints one and
+        goes on.
         """
+        signal.signal(number, signal.SIG_IGN)  # A second one would wait for the lock of `set`.
         self._tending.add_done_callback(lambda _: os._exit(0))
         self._stopping.set()
 
