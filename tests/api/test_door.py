@@ -53,15 +53,20 @@ def test_a_health_check_cannot_hold_a_connection_open(tmp_path, monkeypatch):
 def test_a_trainer_past_its_room_is_refused_and_keeps_what_was_acknowledged(api):
     with api.client() as admin:
         greedy, modest = (api.client(admin.invite("small", name, "lab").token) for name in "ab")
-    steps, flushed = (np.ones((3000, 2)), np.zeros(3000, int), [0.5] + [np.nan] * 2999), 0
-    with pytest.raises(Refused, match="trainer_megabytes"), greedy, greedy.lesson("small") as one:
-        while flushed < 10**5:
-            one.record_many(flushed + np.arange(3000), *steps)
-            one.flush()
-            flushed += 3000
+    steps, flushed = (np.ones((3000, 2)), np.zeros(3000, int), [0.5] + [np.nan] * 2999), []
+
+    def flood():
+        with greedy, greedy.lesson("small") as lesson:
+            for first in range(0, 10**5, 3000):
+                lesson.record_many(first + np.arange(3000), *steps)
+                lesson.flush()
+                flushed.append(0.5)
+
+    with pytest.raises(Refused, match="trainer_megabytes"):
+        flood()
     with modest, modest.lesson("small") as other:
         other.press(1)
-    assert api.presses("small", "lab") == [0.5] * (flushed // 3000) + [1]
+    assert api.presses("small", "lab") == [*flushed, 1]
     assert 0.9e6 < sum(entry.ByteSize() for entry in api.logged("small", "lab")) < 1.2e6
 
 

@@ -105,8 +105,7 @@ class Worker:
     def end_process(self, number: int, _: object) -> None:
         """A signal's handler. Releases the leases and exits, wherever a job then is.
 
-        Every write is whole by itself. An exception would not do, as numba's compiler prints one and
-        goes on.
+        Raising would not do, as numba's compiler prints the exception and goes on.
         """
         signal.signal(number, signal.SIG_IGN)  # A second one would wait for the lock of `set`.
         self._tending.add_done_callback(lambda _: os._exit(0))

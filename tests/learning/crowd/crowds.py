@@ -43,6 +43,15 @@ def simulate(seed, sources=10, each=60, width=5, offset=None, gain=1.0, noise=1.
     return Crowd(presses(rows, values, who), weights, offset, gain, noise, utility)
 
 
+def joined(crowd, seed, count, size=1.0, noise=0.2, gain=0.0):
+    """Its feedback, and then one more trainer's presses about rows of another size."""
+    rng, first = np.random.default_rng([seed, 1]), crowd.feedback
+    rows = size * rng.normal(size=(count, len(crowd.weights)))
+    values = gain * rows @ crowd.weights + rng.normal(0, noise, count)
+    who = np.append(first.press_sources, np.full(count, len(first.sources)))
+    return presses(np.vstack([first.rows, rows]), np.append(first.values, values), who)
+
+
 def select(feedback, chosen):
     """Some of the presses, by a mask or a slice."""
     chosen = np.arange(len(feedback.values))[chosen]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from basiltamer.learning.crowd import fit_crowd, posterior
 from basiltamer.learning.crowd.influence import bound
 from basiltamer.learning.feedback import Source
-from tests.learning.crowd.crowds import cosine, presses, select, simulate
+from tests.learning.crowd.crowds import cosine, joined, presses, select, simulate
 
 
 def with_dissenter(seed, agreement, identities=1):
@@ -49,29 +49,27 @@ def test_a_flood_of_fresh_presses_is_bounded_too():
     assert cosine(posterior(estimate, select(feedback, slice(2000)))[0], goal) > 0.95
 
 
-def with_newcomer(honest, size, noise, gain=0):
-    """After 100 presses of each honest trainer, one more brings 2.75 times as many as they all."""
-    crowd, rng = simulate(4, honest, each=100, width=4, noise=0.5), np.random.default_rng(5)
-    rows, first = size * rng.normal(size=(275 * honest, 4)), crowd.feedback
-    values = gain * rows @ crowd.weights + rng.normal(0, noise, len(rows))
-    who = np.append(first.press_sources, np.full(len(rows), honest))
-    return presses(np.vstack([first.rows, rows]), np.append(first.values, values), who), first
-
-
 @pytest.mark.parametrize("honest", [1, 2])
 @pytest.mark.parametrize(("size", "noise"), [(8, 0.2), (1, 0.005)])
 def test_random_presses_that_are_precise_or_of_large_rows_do_no_harm(honest, size, noise):
-    feedback, first = with_newcomer(honest, size, noise)
-    before = fit_crowd(first)
+    crowd = simulate(4, honest, each=100, width=4, noise=0.5)
+    before, feedback = fit_crowd(crowd.feedback), joined(crowd, 4, 275 * honest, size, noise)
     for start in None, before:
         assert fit_crowd(feedback, start).weights == pytest.approx(before.weights, abs=0.06)
 
 
 def test_an_honest_trainer_whose_rows_are_large_is_heard():
-    feedback, first = with_newcomer(1, size=8, noise=0.5, gain=1)
-    goal, estimate = simulate(4, 1, each=100, width=4).weights, fit_crowd(feedback)
-    assert estimate.source_terms.gain == pytest.approx([1, 1], abs=0.15)
-    assert cosine(estimate.weights, goal) > cosine(fit_crowd(first).weights, goal)
+    crowd = simulate(4, 1, each=100, width=4, noise=0.5)
+    alone = fit_crowd(crowd.feedback)
+    both = fit_crowd(joined(crowd, 4, 275, size=8, noise=0.5, gain=1))
+    assert both.source_terms.gain == pytest.approx([1, 1], abs=0.15)
+    assert cosine(both.weights, crowd.weights) > cosine(alone.weights, crowd.weights)
+
+
+def test_large_rows_buy_a_dissenter_no_greater_say():
+    crowd = simulate(4, 2, each=100, width=4, noise=0.5)
+    other = replace(crowd, weights=crowd.weights[[1, 0, 3, 2]] * [1, -1, 1, -1])
+    assert cosine(fit_crowd(joined(other, 4, 2500, size=8, gain=1)).weights, crowd.weights) > 0.97
 
 
 def test_passers_by_do_not_hold_back_the_one_trainer_who_stayed():
