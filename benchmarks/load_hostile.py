@@ -2,7 +2,7 @@
 
     python -m benchmarks.load_hostile
 
-Each cell is the cosine of the weights with the honest goal: the median (and the least) of the seeds.
+Each cell is the cosine of the weights with the honest goal: its median (and least) over the seeds.
 """
 
 import numpy as np
