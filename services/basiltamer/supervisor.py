@@ -24,7 +24,9 @@ ROLES = {
     "evaluator": "basiltamer.workers.evaluator:run",
     "web": "basiltamer.web_role:run",
 }
-_CONTEXT = ForkServerContext() if sys.platform == "linux" else SpawnContext()
+_FORKS = sys.platform == "linux" and len(os.environb.get(b"TMPDIR", b"")) <= 75
+"""The fork server's socket lies there, and a socket's path is short."""
+_CONTEXT = ForkServerContext() if _FORKS else SpawnContext()
 """Never a fork of this process, as gRPC hangs in the child of one that has used it."""
 _GRACE_SECONDS = 3.0
 _LONGEST_PAUSE_SECONDS = 10.0
