@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,15 @@ class Grids:
         mixed &= self.buckets - 1
         mixed += self._starts
         return mixed
+
+    def places(
+        self, rows: Features, actions: NDArray[np.integer[Any]], outputs: int
+    ) -> NDArray[np.intp]:
+        """(N, T) where each step lies in a flattened (T, buckets, outputs) table."""
+        places = self.locate(rows)
+        places *= outputs
+        places += actions[:, None]
+        return places
 
     @cached_property
     def _by_feature(self) -> tuple[NDArray[np.intp], Features, Features, Features]:

@@ -26,7 +26,7 @@ from basiltamer_client.sdk.policy import Policy
 
 _BATCH = 128
 _MOST_UPDATES_OWED = 3000
-_UPDATES_TO_SETTLE = 30
+_UPDATES_TO_SETTLE = 80
 """After grids have moved, so that the others make up for them."""
 _UPDATES_OF_A_REPLAY = 1000
 """With tiles, updates thin out so that a replay that doubles brings about this many at most."""
@@ -35,7 +35,7 @@ _UPDATES_OF_A_REPLAY = 1000
 class DeepLearner:
     def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
         self._algorithm, self._replay, self._rng = algorithm, replay, rng
-        self._losses = Losses(algorithm, replay, rng)
+        self._losses = Losses(algorithm, replay, lambda *steps: self._network.values(*steps), rng)
         self._use(Network.new(algorithm, replay.shape, rng), 0)
         self._crowd = algorithm.bias == "crowd"
         self._estimate: Estimate | None = None
@@ -44,14 +44,14 @@ class DeepLearner:
         self._owed = 0.0
 
     def adopt(self, estimate: Estimate) -> None:
-        self._estimate = estimate
+        self._estimate, self._losses.targets = estimate, Targets()  # Frees the old ones first.
         if self._crowd:
             self._view = deep_view(self._algorithm, self._replay, self.policy())
             corrected = correct_replay(estimate, self._replay, self._view)
         else:
             corrected = self._correct(self._replay.feedback(self._current_view()))
-        standard = self._crowd or self._algorithm.grids
-        self._losses.targets = Targets.scaled_to(corrected) if standard else Targets()
+        if self._crowd or self._algorithm.grids:
+            self._losses.targets = Targets.scaled_to(corrected)
         self._extend_targets(corrected)
 
     def resume(self, policy: Policy) -> None:
@@ -87,8 +87,8 @@ class DeepLearner:
             self._owed -= 1
         else:
             return False
-        steps, terms = self._losses.terms(presses)
-        self._network.update(replay.features[steps], replay.actions[steps], terms, replay.presses)
+        steps, batch = self._losses.batch(presses)
+        self._network.update(replay.features[steps], replay.actions[steps], batch, replay.presses)
         return True
 
     def policy(self) -> Policy:
@@ -113,8 +113,7 @@ class DeepLearner:
         self._upkeep = tiling and TileUpkeep(tiling, self._losses, self._rng, learned)
 
     def _extend_targets(self, corrected: Corrected) -> None:
-        self._losses.targets.extend(corrected)
-        self._losses.judge_silence()
+        self._losses.extend(corrected)
         if self._upkeep and self._upkeep.catch_up():
             self._network.hasten_average()
             self._owed += _UPDATES_TO_SETTLE

@@ -13,10 +13,10 @@ SAMPLES = 8
 _HOLD_SECONDS, _DEEP_HOLD_SECONDS = 0.5, 0.8
 _FASTEST_WATCHED = 150
 """Steps a second. A faster run is rated by a program, which needs no time to see."""
-_CAUTION, _MOST_HOPE = 0.25, 2.8
+_CAUTION, _MOST_HOPE = 0.25, 2.3
 _MOST_SAMPLED_OUTPUTS = 256
 """Keeps a policy small, as each sample grows with the square of the number of actions."""
-_EPSILON, _EPSILON_WITH_JITTER = 0.1, 0.015
+_EPSILON, _EPSILON_WITH_JITTER = 0.1, 0.008
 _REST_SECONDS = 1.0
 _INERTIA = 0.05
 _JITTER = 0.13

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
-_PRESSES_AT_ONCE = 4096
+_ENTRIES_AT_ONCE = 2**16
 
 
 class Source(NamedTuple):
@@ -61,8 +61,10 @@ class Windows:
 
     def parts(self) -> Iterator[tuple[slice, "Windows"]]:
         """The entries and windows of a few presses at a time, so that little room is needed."""
-        for start in range(0, len(self.starts) - 1 or 1, _PRESSES_AT_ONCE):
-            starts = self.starts[start : start + _PRESSES_AT_ONCE + 1]
+        presses = len(self.starts) - 1 or 1
+        count = _ENTRIES_AT_ONCE * presses // max(len(self.steps), 1) + 1
+        for start in range(0, presses, count):
+            starts = self.starts[start : start + count + 1]
             entries = slice(starts[0], starts[-1])
             yield entries, self._of(starts - starts[0], entries)
 

@@ -20,10 +20,10 @@ _MOST_WORTH = 300
 _LAYERS_PRECISION = 30.0
 """Of the normal prior on an MLP beside tiles. With none, it learns by heart the noise that the
 tiles' own prior keeps them from."""
-_UPDATES_KEPT = 100
+_UPDATES_KEPT = 600
 
 
-class Terms(NamedTuple):
+class Batch(NamedTuple):
     """A loss over the values Q of B * K + 2 * F steps.
 
     The first B * K give weights * (targets - sum over k of shares * Q)^2. Each of the next F has a
@@ -93,27 +93,26 @@ class Network:
         lasts = [Layer(np.vstack([last.weights, each, hope * each]), last.biases) for hope in hopes]
         return Policy([*layers, lasts[0]], lasts[1:], tiles=self.tiling.tiles())
 
+    def values(self, features: Features, actions: Ints) -> Floats:
+        """(N,) of the steps, by the moving average."""
+        values = _through(self._averages, features, actions).numpy()
+        return values + self.tiling.values(features, actions) if self.tiling else values
+
     def hasten_average(self) -> None:
-        """For a while the average follows the network closely, as it does at first."""
+        """For a while the average follows the network more closely, as it does early on."""
         self._updates = min(self._updates, _UPDATES_KEPT)
 
-    def update(self, features: Features, actions: Ints, terms: Terms, presses: int) -> None:
-        """One step down the terms' mean loss, over steps with these features and actions.
+    def update(self, features: Features, actions: Ints, batch: Batch, presses: int) -> None:
+        """One step down the batch's mean loss, over steps with these features and actions.
 
         Args:
-            presses: how many the terms stand for, which sets their weight against the tiles' prior.
+            presses: how many the batch stands for, which sets their weight against the tiles' prior.
         """
-        hidden = torch.from_numpy(features)
-        for matrix, biases in self._trained[:-1]:
-            hidden = torch.addmm(biases, hidden, matrix).relu()
-        matrix, biases = self._trained[-1]
-        taken = torch.tensor(actions).long()[:, None]
-        values = torch.addmm(biases, hidden, matrix).gather(1, taken)[:, 0]
-        scale = 1.0
+        values, scale = _through(self._trained, features, actions), 1.0
         if self.tiling:
             values = values + self.tiling(features, actions)
             scale = min(presses, _MOST_WORTH) / (2 * _NOISE**2)
-        loss = _loss(values, terms, scale)
+        loss = _loss(values, batch, scale)
         self._optimiser.zero_grad()
         loss.backward()
         # One press of absurd size must not leave the weights infinite.
@@ -129,15 +128,27 @@ class Network:
             self.tiling.follow(share)
 
 
-def _loss(values: torch.Tensor, terms: Terms, scale: float) -> torch.Tensor:
-    fitted, before, after = values.split([terms.shares.size, *[len(terms.costs)] * 2])
-    predicted = (fitted.view(terms.shares.shape) * _tensor(terms.shares)).sum(1)
+def _through(
+    layers: list[tuple[torch.Tensor, torch.Tensor]], features: Features, actions: Ints
+) -> torch.Tensor:
+    hidden = torch.from_numpy(features)
+    for matrix, biases in layers[:-1]:
+        hidden = torch.addmm(biases, hidden, matrix).relu()
+    matrix, biases = layers[-1]
+    return torch.addmm(biases, hidden, matrix).gather(1, torch.tensor(actions).long()[:, None])[
+        :, 0
+    ]
+
+
+def _loss(values: torch.Tensor, batch: Batch, scale: float) -> torch.Tensor:
+    fitted, before, after = values.split([batch.shares.size, *[len(batch.costs)] * 2])
+    predicted = (fitted.view(batch.shares.shape) * _tensor(batch.shares)).sum(1)
     loss: torch.Tensor = (
-        _tensor(terms.weights * scale) * (_tensor(terms.targets) - predicted) ** 2
+        _tensor(batch.weights * scale) * (_tensor(batch.targets) - predicted) ** 2
     ).mean()
-    if len(terms.costs):
-        short = (after.detach() - _tensor(terms.costs) - before).relu()
-        loss = loss + (_tensor(terms.floor_weights * scale) * short**2).mean()
+    if len(batch.costs):
+        short = (after.detach() - _tensor(batch.costs) - before).relu()
+        loss = loss + (_tensor(batch.floor_weights * scale) * short**2).mean()
     return loss
 
 

@@ -38,7 +38,7 @@ def explained(grids: Grids, evidence: Evidence) -> Floats:
     outputs, count = int(actions.max()) + 1, len(grids.columns)
     means = np.bincount(actions, weights * values) / (np.bincount(actions, weights) + 1e-12)
     errors = weights * (values - means[actions])
-    places = (grids.locate(features) * outputs + actions[:, None]).ravel()
+    places = grids.places(features, actions, outputs).ravel()
     sums, squares, presses = (
         np.bincount(places, np.repeat(each, count), count * grids.buckets * outputs)
         for each in (errors, errors**2, weights)

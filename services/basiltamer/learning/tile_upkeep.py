@@ -8,7 +8,7 @@ from basiltamer.learning.deep_losses import Losses
 from basiltamer.learning.relevance import rechoose
 from basiltamer.learning.tiling import Tiling
 
-_FIRST_CHOICE, _LAST_CHOICE, _GROWTH = 60, 1500, 1.15
+_FIRST_CHOICE, _LAST_CHOICE, _GROWTH = 60, 2000, 1.15
 """Between so many presses, grids choose their features anew whenever there are a share more."""
 _MOST_DRAWS, _DRAWS_IN_ALL = 16, 16_000
 _PRESSES_AT_ONCE = 256
@@ -31,9 +31,9 @@ class TileUpkeep:
             self._choose(presses)
         draws = int(np.clip(_DRAWS_IN_ALL / max(presses, 1), 1, _MOST_DRAWS))
         for start in range(self._counted, presses, _PRESSES_AT_ONCE):
-            each = np.repeat(np.arange(start, min(start + _PRESSES_AT_ONCE, presses)), draws)
-            features, actions, _, worth = self._losses.evidence(each)
-            self._tiling.count(features, actions, worth / draws)
+            some = np.arange(start, min(start + _PRESSES_AT_ONCE, presses))
+            worth = self._losses.targets.worth(some).repeat(draws) / draws
+            self._tiling.count(*self._losses.rated(some, draws), worth)
         self._counted = max(self._counted, presses)
         return moved
 

@@ -11,7 +11,7 @@ from basiltamer_client.sdk.shape import Features, Shape
 from basiltamer_client.sdk.tiles import Grids, Tiles
 
 _FEATURES_OF_A_GRID = (2, 4)
-_NARROWEST, _WIDEST = 0.08, 2.5
+_NARROWEST, _WIDEST = 0.075, 2.5
 """Of a cell, for features of about unit scale."""
 _BUCKETS = 64
 _MOST_NUMBERS = 400_000
@@ -19,7 +19,7 @@ _MOST_NUMBERS = 400_000
 _SHARED = 0.5
 """The scale of what a cell adds to all actions, against what it adds to one."""
 _RATE = 0.03
-_PRECISION = 0.8
+_PRECISION = 0.7
 """Of the normal prior on a cell's value."""
 
 
@@ -54,16 +54,20 @@ class Tiling:
     def __call__(self, features: Features, actions: Ints) -> torch.Tensor:
         """(N,) of the steps."""
         outputs = self._cells.shape[2] - 1
-        first = self.grids.locate(features) * (outputs + 1)
-        places = torch.from_numpy(np.stack([first + actions[:, None], first + outputs]))
+        own = self.grids.places(features, actions, outputs + 1)
+        places = torch.from_numpy(np.stack([own, own + (outputs - actions[:, None])]))
         sums = self._cells.view(-1).gather(0, places.view(-1)).view(places.shape).sum(2)
         return (sums[0] + _SHARED * sums[1]) * self._gain
 
+    def values(self, features: Features, actions: Ints) -> Floats:
+        """(N,) of the steps, as published."""
+        places = self.grids.places(features, actions, self._presses.shape[-1])
+        return np.asarray(self._published().numpy().take(places).sum(1))
+
     def count(self, features: Features, actions: Ints, presses: Floats) -> None:
         """Notes that so many presses were about each of these steps."""
-        cells = self.grids.locate(features)
-        places = cells * self._presses.shape[-1] + actions[:, None]
-        shares = np.repeat(presses.astype(np.float32), cells.shape[1])
+        places = self.grids.places(features, actions, self._presses.shape[-1])
+        shares = np.repeat(presses.astype(np.float32), places.shape[1])
         np.add.at(self._presses.reshape(-1), places.ravel(), shares)
 
     def move(self, grids: Grids) -> None:
@@ -78,6 +82,8 @@ class Tiling:
 
     def tiles(self) -> Tiles:
         """The sums are each action's value, then its doubt: 1 where no press was about it."""
-        values = (self._average[..., :-1] + _SHARED * self._average[..., -1:]) * self._gain
-        doubt = (1 + torch.from_numpy(self._presses)).rsqrt() / len(values)
-        return Tiles(self.grids, torch.cat([values, doubt], 2).half().numpy())
+        doubt = (1 + torch.from_numpy(self._presses)).rsqrt() / len(self._presses)
+        return Tiles(self.grids, torch.cat([self._published(), doubt], 2).half().numpy())
+
+    def _published(self) -> torch.Tensor:
+        return (self._average[..., :-1] + _SHARED * self._average[..., -1:]) * self._gain
