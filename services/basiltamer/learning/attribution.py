@@ -45,7 +45,7 @@ class Attribution:
         """(N, draws) entries of each press's window."""
         entries, steps = self._suspects(targets, presses, _SUSPECTS)
         steady, fresh = self._salience.odds(steps)
-        # Values only move credit among steps that do not stand out. Else praise would make itself.
+        # Values share out only the steady part. On fresh actions they made switches come late.
         fitting = steady * self._likelihood(targets, presses, steps)
         odds = fresh + fitting * (steady.sum(1) / fitting.sum(1))[:, None]
         so_far = odds.cumsum(1)

@@ -27,7 +27,7 @@ from basiltamer_client.sdk.policy import Policy
 _BATCH = 128
 _MOST_UPDATES_OWED = 3000
 _UPDATES_TO_SETTLE = 80
-"""After grids have moved, so that the others make up for them."""
+"""After grids have moved, so that the others make up for them and the average catches up."""
 _UPDATES_OF_A_REPLAY = 1000
 """With tiles, updates thin out so that a replay that doubles brings about this many at most."""
 

@@ -28,7 +28,7 @@ action that never draws a press then loses to one that leads to praise."""
 _UNRATED_BATCH = 32
 _ENOUGH_PRAISE = 0.25
 _KNOWN_SHARE = 0.9
-"""Of the values, taken off the evidence for grids. Or all grids would go after the plainest rule."""
+"""Of the values, taken off the evidence for grids, or all would go after the plainest rule."""
 
 
 class Losses:
@@ -55,7 +55,7 @@ class Losses:
             self.wariness = praise * max(1 - replay.presses / replay.steps, 0)
 
     def batch(self, presses: Ints) -> tuple[Ints, Batch]:
-        """The loss of a batch, and the steps that it is over."""
+        """The steps that these presses bear on, and their loss."""
         replay, targets, count = self._replay, self.targets, len(presses)
         entries = self._entries(presses)
         shares: Floats

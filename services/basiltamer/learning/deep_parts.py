@@ -23,7 +23,7 @@ class DeepParts(Strict):
     grids: int = Field(192, ge=0, le=256)
     """Of tiles, whose sums join the inputs of the last layer."""
     attention: bool = True
-    """Whether a press is more likely about a step that begins an action."""
+    """Whether more than its time says which step a press is about."""
     exploration: Literal["optimistic", "epsilon"] = "optimistic"
     smoothing: int = Field(200, ge=1)
     """A deep policy is the moving average of the network over about this many updates."""

@@ -106,7 +106,7 @@ class Network:
         """One step down the batch's mean loss, over steps with these features and actions.
 
         Args:
-            presses: how many the batch stands for, which sets their weight against the tiles' prior.
+            presses: how many it stands for, which sets their weight against the tiles' prior.
         """
         values, scale = _through(self._trained, features, actions), 1.0
         if self.tiling:

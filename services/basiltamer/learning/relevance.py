@@ -20,7 +20,7 @@ _SHRINKAGE = 5.0
 
 
 class Evidence(NamedTuple):
-    """N presses, each with one step that it may be about."""
+    """N presses, each with one step that it may be about, and what is left to explain of it."""
 
     features: Features
     actions: Ints
