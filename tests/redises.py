@@ -84,12 +84,15 @@ class Sentinels(_Group):
     def hand_over(self, study):
         """A failover on request, during which the old primary stays up."""
 
-        def begin():
-            with contextlib.suppress(redis.ResponseError):  # No replica is ready yet.
-                return self.sentinels[0].ask("SENTINEL", "FAILOVER", "basil")
+        def has_moved():
+            """Asks again and again, as a Sentinel may give up a failover that it has begun."""
+            if self.primary_of(study) is not before:
+                return True
+            with contextlib.suppress(redis.ResponseError):  # Under way, or no replica is ready.
+                self.sentinels[0].ask("SENTINEL", "FAILOVER", "basil")
 
         before = self.primary_of(study)
-        eventually(begin)
+        eventually(has_moved, 60)
         eventually(lambda: before in self.replicas_of(self.primary_of(study)), 90)
 
     def _build(self):

@@ -37,8 +37,8 @@ def test_ctrl_c_leaves_no_process_behind(tmp_path):
         command, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as demo:
         next(line for line in demo.stderr if "presses" in line)
-        children = subprocess.check_output(["pgrep", "-P", str(demo.pid)], text=True).split()
+        family = subprocess.check_output(["pgrep", "-s", str(demo.pid)], text=True).split()
         os.killpg(demo.pid, signal.SIGINT)
         assert "Traceback" not in demo.stderr.read()
-    assert (demo.returncode, len(children) >= 4) == (130, True)
-    eventually(lambda: not any(map(is_running, children)))
+    assert (demo.returncode, len(family) >= 5) == (130, True)
+    eventually(lambda: not any(map(is_running, family)))

@@ -50,6 +50,7 @@ def replay(
         bar.update(line, description="waiting for the learner")
         sources = options.settled_sources(client, served.name, 60)
         policy = client.policy(served.name)
+    sources.sort(key=lambda one: (one["trainer"], one["circumstance"]))  # They arrive in any order.
     result: dict[str, Any] = {"steps": len(table), "presses_acknowledged": presses}
     if served.task in BUILT_IN:
         result["score"] = statistics.fmean(greedy_scores(served_task(served), policy, _GAMES, 0))
