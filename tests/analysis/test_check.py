@@ -1,10 +1,13 @@
+import os
 import time
+from pathlib import Path
 
 import pytest
 
 from basiltamer.analysis import check
 from basiltamer.study_file import StudyFile
 from basiltamer_client.tasks.gridworld import Gridworld, GridworldRun
+from tests.harness import basil
 
 
 def findings(**settings):
@@ -44,3 +47,11 @@ def test_a_slow_first_step_is_not_taken_for_a_still_observation(monkeypatch):
     monkeypatch.setattr(GridworldRun, "step", compiling)
     monkeypatch.setattr(check, "_MOST_SECONDS", 0.02)
     assert findings()["steps"].level == "ok"
+
+
+def test_it_draws_without_looking_for_a_screen():
+    hidden = "DISPLAY", "XDG_RUNTIME_DIR", "SDL_VIDEODRIVER"
+    headless = {name: value for name, value in os.environ.items() if name not in hidden}
+    done = basil("check", Path(__file__).parents[2] / "examples/mountain-car.toml", env=headless)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "600 by 400 pixels" in done.stdout

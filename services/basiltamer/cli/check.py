@@ -1,6 +1,7 @@
 """`basil check`"""
 
 import contextlib
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +22,7 @@ def check(
     from basiltamer.cli import output
     from basiltamer.study_file import read_study_file
 
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # As when a page draws the task.
     with contextlib.redirect_stdout(sys.stderr):
         findings = list(check_study(read_study_file(study)))
     ready = all(finding.level != "problem" for finding in findings)
