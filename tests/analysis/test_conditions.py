@@ -12,7 +12,7 @@ from basiltamer.settings_file import read_settings
 from basiltamer_client import InvalidInput
 from basiltamer_client.oracles.habits import Group
 from basiltamer_client.tasks.catalog import load_task
-from tests.harness import basil_json
+from tests.harness import basil, basil_json
 
 FILES = Path(__file__).parents[2] / "examples" / "experiments" / "dissertation"
 GRID = """
@@ -58,6 +58,14 @@ def test_some_conditions_alone_give_the_same_numbers_as_among_all(tmp_path):
     ]
     assert rows[0]["reached"] == [1 + [s > 0.88 for s in rows[0]["curve"]["score"]].index(True)]
     assert "silence 0.5, offset 0" in (tmp_path / "p.svg").read_text()
+
+
+def test_one_seed_is_shown_without_an_interval(tmp_path):
+    read(tmp_path, GRID)
+    arguments = "e.toml", "--only", "all heard, offset 0.5", "--seeds", 1, "--jobs", 1
+    shown = basil("experiment", *arguments, cwd=tmp_path).stdout
+    assert "tamer" in shown and "one seed" in shown
+    assert "interval" not in shown
 
 
 def test_a_name_alone_means_what_was_published_on_the_task():

@@ -52,18 +52,19 @@ def experiment(
 
         summary = summarise(settings, run_experiment(settings, jobs, progress, only))
     console = output.stderr if as_json else output.stdout
-    headers = ["algorithm", "score", "95% interval", "presses"]
+    several = settings.seeds > 1
+    headers = ["algorithm", "score", *["95% interval"] * several, "presses"]
     if settings.target is not None:
         headers.append(f"{summary['unit']} to {settings.target:g}")
     for name, rows in by_condition(summary).items():
         if name:
             console.print("\n" + output.printable(name), style="bold")
-        output.print_table(console, headers, _lines(rows))
+        output.print_table(console, headers, _lines(rows, several))
         if settings.baseline:
             further = ["final score", "ratio", f"{summary['unit']} to reach it", "human weight"]
             console.print(f"At the end, and against {output.printable(settings.baseline)}'s score:")
             output.print_table(console, ["algorithm", *further], map(_comparison, rows))
-    over = f"means over {settings.seeds} seeds" if settings.seeds > 1 else "one seed"
+    over = f"means over {settings.seeds} seeds" if several else "one seed"
     console.print(f"Simulated trainers; {over}.")
     if as_json:
         output.emit_json(summary)
@@ -71,13 +72,13 @@ def experiment(
         plot_curves(summary, plot)
 
 
-def _lines(rows: list[dict[str, Any]]) -> list[list[str]]:
+def _lines(rows: list[dict[str, Any]], with_intervals: bool) -> list[list[str]]:
     oracle = rows[0]["oracle"]
     digits = 1 if abs(oracle["score"]) >= 10 else 3
 
     def score(row: dict[str, Any]) -> list[str]:
         mean, low, high = (f"{row[key]:.{digits}f}" for key in ("score", "low", "high"))
-        return [mean, f"{low} to {high}"]
+        return [mean, f"{low} to {high}"] if with_intervals else [mean]
 
     lines = [[r["algorithm"], *score(r), f"{r['presses']:,.0f}", *_reached(r)] for r in rows]
     return [*lines, ["(the oracle itself)", *score(oracle)]]
