@@ -30,13 +30,12 @@ from basiltamer_client.tasks.core import greedy_scores
 
 FILES = Path(__file__).parents[1] / "examples/experiments/bowling"
 MARKS = 50, 100, 200, 400, 900
-SEARCHED = {"rate": 0.003, "epsilon": 0.1, "smoothing": 100}
-"""The winner of search.toml."""
-ALGORITHMS = {
-    "crowd-basil": {},
-    "multi-circumstance": {"name": "multi-circumstance", **SEARCHED},
-    "deep-tamer": {"name": "deep-tamer", **SEARCHED},
+SEARCHED = {
+    "multi-circumstance": {"rate": 0.003, "epsilon": 0.1, "smoothing": 100},
+    "deep-tamer": {"rate": 0.001, "epsilon": 0.05, "smoothing": 100},
 }
+"""Each baseline's best in search.toml."""
+ALGORITHMS = {"crowd-basil": {}} | {name: {"name": name, **best} for name, best in SEARCHED.items()}
 ABLATIONS = {
     "autoencoder": {},
     "random exploration": {"exploration": "epsilon", "epsilon": 0.1},
