@@ -64,7 +64,8 @@ def test_one_seed_is_shown_without_an_interval(tmp_path):
     read(tmp_path, GRID)
     arguments = "e.toml", "--only", "all heard, offset 0.5", "--seeds", 1, "--jobs", 1
     shown = basil("experiment", *arguments, cwd=tmp_path).stdout
-    assert "tamer" in shown and "one seed" in shown
+    assert "tamer" in shown
+    assert "one seed" in shown
     assert "interval" not in shown
 
 
