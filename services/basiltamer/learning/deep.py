@@ -4,6 +4,7 @@ Algorithms 10 and 12 of Watson (2023), after Deep TAMER (Warnell et al., 2018). 
 how every press is corrected, old ones included, and leaves the network's weights alone.
 """
 
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +36,8 @@ _UPDATES_OF_A_REPLAY = 1000
 class DeepLearner:
     def __init__(self, algorithm: Algorithm, replay: Replay, rng: np.random.Generator) -> None:
         self._algorithm, self._replay, self._rng = algorithm, replay, rng
-        self._losses = Losses(algorithm, replay, lambda *steps: self._network.values(*steps), rng)
+        this = weakref.proxy(self)  # In a cycle, a replaced learner's targets would linger.
+        self._losses = Losses(algorithm, replay, lambda *steps: this._network.values(*steps), rng)
         self._use(Network.new(algorithm, replay.shape, rng), 0)
         self._crowd = algorithm.bias == "crowd"
         self._estimate: Estimate | None = None
