@@ -1,20 +1,25 @@
 """The learner and the estimator, stepped by hand on a real store."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
+from basiltamer.learning.agent import make_learner, make_replay
 from basiltamer.store.control import Control
+from basiltamer.store.estimates import read_estimate
 from basiltamer.store.opening import open_store
 from basiltamer.store.port import Append
 from basiltamer.store.records import AgentRecord, Superseded
 from basiltamer.study import register, stream_of
 from basiltamer.study_file import StudyFile
-from basiltamer.workers import lease
+from basiltamer.workers import estimator, lease, log
 from basiltamer.workers.estimator import EstimatorJob
 from basiltamer.workers.learner import LearnerJob
 from basiltamer_client import InvalidInput
 from basiltamer_proto.v1 import learner_pb2 as pb
-from basiltamer_proto.v1.stored_pb2 import Checkpoint, LoggedSegment, Progress
+from basiltamer_proto.v1.stored_pb2 import Checkpoint, LoggedSegment, Progress, StoredEstimate
 from basiltamer_proto.v1.studies_pb2 import Event
 from tests.harness import eventually
 
@@ -189,6 +194,39 @@ def test_a_full_replay_is_shortened_and_the_agent_goes_on(tmp_path, algorithm):
     bench.teach("late")
     np.testing.assert_allclose(bench.settle()[1], GOAL, atol=0.05)
     assert bench.record(Checkpoint).presses == 12 * 2500 + 40
+
+
+def test_a_replaced_deep_learner_is_freed_at_once(tmp_path):
+    study = Bench(str(tmp_path), algorithm={"name": "crowd-basil", "model": "deep"}).study
+    algorithm = study.algorithm("main")
+    replay = make_replay(algorithm, study.shape)
+    gc.disable()
+    try:
+        replaced = weakref.ref(make_learner(algorithm, replay, np.random.default_rng(0)))
+        assert replaced() is None
+    finally:
+        gc.enable()
+
+
+def test_an_estimator_that_is_behind_estimates_as_the_presses_multiply(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "_READING_SECONDS", 0)
+    monkeypatch.setattr(log, "_MOST_ENTRIES", 8)
+    monkeypatch.setattr(estimator, "_PERIOD_SECONDS", 0)
+    bench = Bench(str(tmp_path))
+    bench.start()
+    bench.teach("t")
+    bench.settle()
+    for _ in range(36):
+        bench.teach("t")
+    heard = set()
+
+    def caught_up():
+        bench.jobs[1].step()
+        heard.add(int(read_estimate(bench.record(StoredEstimate)).heard.sum()) // 40)
+        return 37 in heard
+
+    eventually(caught_up)
+    assert heard - {1} == {9, 33, 37}
 
 
 def test_an_agent_that_absurd_features_reached_first_starts_afresh(tmp_path):

@@ -19,8 +19,8 @@ from basiltamer_proto.v1.stored_pb2 import Checkpoint, StoredEstimate
 
 _POLL_SECONDS = 0.05
 _PERIOD_SECONDS = 0.2
-_PATIENCE_SECONDS = 5.0
-"""How long an estimate waits for the reading to catch up."""
+_PATIENCE_SECONDS, _PATIENCE_GROWTH = 5.0, 3
+"""An estimate waits for the reading to catch up: for so much work, or so many times the presses."""
 _GROWTH_BETWEEN_FRESH_STARTS = 2
 """Going on from the last estimate is quick, but can hold on to a mistake made on little data."""
 _SHARE_OF_A_CORE = 1 / 3
@@ -46,13 +46,17 @@ class EstimatorJob:
         spent = time.thread_time()
         self._log.read()
         self._reading_seconds += time.thread_time() - spent
-        # After a restart, the first estimate must not know less than the one that it replaces.
-        if self._log.behind and (not self._previous or self._reading_seconds < _PATIENCE_SECONDS):
+        if self._log.behind and not self._is_overdue():
             return 0.0
         if self._has_news():
             self._estimate()
         self._reading_seconds = 0.0
         return _POLL_SECONDS
+
+    def _is_overdue(self) -> bool:
+        """Not after a restart, as the first estimate must not know less than the one before."""
+        grown = sum(self._log.replay.heard) >= _PATIENCE_GROWTH * self._estimated_presses
+        return bool(self._previous) and (grown or self._reading_seconds >= _PATIENCE_SECONDS)
 
     def _has_news(self) -> bool:
         replay, deep = self._log.replay, self._algorithm.model == "deep"
