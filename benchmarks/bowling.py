@@ -110,7 +110,7 @@ def plot(runs: dict, path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("greedy score")
     legend = panels[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=5, frameon=False)
+    figure.legend(*legend, loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle("Eight simulated trainers teach Bowling: mean and 95% interval over seeds")
     figure.savefig(path, dpi=100)
 
